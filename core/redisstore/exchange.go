@@ -1,0 +1,165 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/smslimit/smslimit/core"
+)
+
+// An exchange is the calls to Redis that one query takes.
+type exchange struct {
+	*store
+	q        *core.Query
+	keys     []string
+	links    string
+	deadline time.Time
+
+	now    time.Time // of the decision, on the store's clock
+	undone bool      // a count was made and then taken back
+}
+
+func (s *store) begin(q *core.Query) exchange {
+	keys, links := s.namer.keys(q)
+	return exchange{store: s, q: q, keys: keys, links: links, deadline: time.Now().Add(q.Timeout)}
+}
+
+// judge asks about all keys in one atomic step where they are on one server,
+// and otherwise about the number's keys and then the rest.
+func (x *exchange) judge(ctx context.Context) (err error) {
+	q := x.q
+	q.Send, q.Allowed = core.Send{}, true
+	if !x.spread() {
+		if err = x.step(ctx, 0, len(x.keys)); !isCrossSlot(err) && !redis.IsTryAgainError(err) {
+			return err
+		}
+	}
+
+	own := ownKeys(q)
+	counted, err := x.phase(ctx, 0, own)
+	if err == nil && own < len(x.keys) && (q.Allowed || q.Op == core.OpPeek) {
+		var more []string
+		more, err = x.phase(ctx, own, len(x.keys))
+		counted = append(more, counted...)
+	}
+	if x.undone = len(counted) > 0 && (err != nil || !q.Allowed); x.undone {
+		// If this fails a count stays behind, which is safe.
+		_ = x.each(ctx, terms{action: uncount, send: q.Send}, counted)
+		for i, key := range x.keys {
+			if slices.Contains(counted, key) {
+				q.States[i].Entries = withoutSend(q.States[i].Entries, q.Send.At)
+			}
+		}
+	}
+	return err
+}
+
+// phase judges keys that share a slot, and returns those that it counted on.
+func (x *exchange) phase(ctx context.Context, from, to int) (counted []string, err error) {
+	allowedSoFar := x.q.Allowed
+	x.q.Allowed = true
+	err = x.step(ctx, from, to)
+	if redis.IsTryAgainError(err) && to-from > 1 {
+		// A slot that is migrating takes one key at a time.
+		err = nil
+		for i := from; i < to && err == nil; i++ {
+			var one []string
+			one, err = x.phase(ctx, i, i+1)
+			counted = append(counted, one...)
+		}
+	} else if err == nil && x.q.Allowed && x.q.Op == core.OpTake {
+		counted = x.keys[from:to:to]
+	}
+	x.q.Allowed = x.q.Allowed && allowedSoFar
+	return counted, err
+}
+
+// step runs the script on some of the keys. Later steps use the first one's
+// time and ID, so that the send is one send on every node.
+func (x *exchange) step(ctx context.Context, from, to int) error {
+	q := x.q
+	t := terms{action: take, send: q.Send, first: &q.Counters[from], width: to - from, calendar: q.Calendar}
+	if q.Op == core.OpPeek {
+		t.action = peek
+	}
+	c := &call{terms: t, keys: x.keys[from:to], counters: q.Counters[from:to]}
+	if from == 0 {
+		c.links = x.links
+	}
+	if err := x.await(ctx, x.start(c)); err != nil {
+		return err
+	}
+	if from == 0 {
+		x.now, q.Now, q.Send.At = c.now, c.now.UnixMilli(), c.now.UnixMilli()
+	}
+	q.Allowed, q.Send.ID = readVerdict(c.answer, q.States[from:to])
+	return nil
+}
+
+// release changes the number's key first: that is what makes it happen once.
+func (x *exchange) release(ctx context.Context, t terms) error {
+	c := x.start(&call{terms: t, keys: x.keys[:1]})
+	if err := x.await(ctx, c); err != nil || c.answer == "" {
+		return err
+	}
+	send, links := readReleased(c.answer)
+	return x.each(ctx, terms{action: uncount, send: send}, linkedKeys(x.q.Limiter, x.keys[0], links))
+}
+
+// each acts on every key by itself, and all at once.
+func (x *exchange) each(ctx context.Context, t terms, keys []string) (err error) {
+	calls := make([]*call, len(keys))
+	for i := range keys {
+		calls[i] = x.start(&call{terms: t, keys: keys[i : i+1]})
+	}
+	for _, c := range calls {
+		err = errors.Join(err, x.await(ctx, c))
+	}
+	return err
+}
+
+func (x *exchange) start(c *call) *call {
+	c.timeout, c.done = x.q.Timeout, make(chan struct{})
+	if lane, err := x.lane(c.keys[0]); err != nil {
+		c.finish(err)
+	} else {
+		lane.submit(c)
+	}
+	return c
+}
+
+// await is what bounds a request: go-redis lets a frozen server hold a call for
+// seconds, whatever its context says.
+func (x *exchange) await(ctx context.Context, c *call) (err error) {
+	timer := time.NewTimer(time.Until(x.deadline))
+	defer timer.Stop()
+	select {
+	case <-c.done:
+		return c.err
+	case <-timer.C:
+		err = errTimeout
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	// A count is worth taking back even when nobody waits for it.
+	c.abandoned.Store(c.action != uncount)
+	return err
+}
+
+func ownKeys(q *core.Query) (n int) {
+	for n < len(q.Counters) && q.Counters[n].Scope == core.ByPhone {
+		n++
+	}
+	return n
+}
+
+func withoutSend(entries []core.Entry, at int64) []core.Entry {
+	if i := slices.IndexFunc(entries, func(e core.Entry) bool { return e.At == at && e.Sends == 1 }); i >= 0 {
+		return slices.Delete(entries, i, i+1)
+	}
+	return entries
+}

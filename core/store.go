@@ -1,0 +1,107 @@
+package core
+
+import (
+	"context"
+	"time"
+)
+
+// A Store keeps counts and locks. Applications only pass one to [New]; the
+// types around it are for those who write one, and package storetest checks
+// the result.
+type Store interface {
+	// Do carries out q.Op within q.Timeout, and keeps nothing of q but its
+	// Counters. A failure may leave a count behind, but never loses one.
+	Do(ctx context.Context, q *Query) error
+}
+
+// An Op is what a [Query] asks for.
+type Op int
+
+const (
+	// OpTake judges the ByPhone keys and, if they allow, the others. It counts
+	// the send on all keys or, starting any lock that is due, on none.
+	OpTake Op = iota
+	// OpPeek judges all keys and changes nothing.
+	OpPeek
+	// OpRefund takes q.Send off the number's key and, if it was there, off every
+	// key that it was counted on.
+	OpRefund
+	// OpVerify takes the number's latest send off the Unverified keys, once.
+	OpVerify
+	// OpReset deletes the keys.
+	OpReset
+)
+
+// A Query is one call to a [Store] and its answer. Times are Unix milliseconds
+// on the store's clock.
+//
+// Key i is named by Limiter, Counters[i].Series and Values[i]. The number's key
+// comes first, and other ByPhone keys before the rest.
+type Query struct {
+	Op       Op
+	Limiter  string
+	Counters []Counter // shared between queries, and never changed
+	Values   []string  // personal data: never to be stored in clear
+	Calendar *Calendar
+	Timeout  time.Duration
+
+	// Send is the answer to an allowed OpTake and the argument of OpRefund.
+	Send Send
+
+	// The store sets these for OpTake and OpPeek. States has one element per
+	// key, as the operation left it. OpTake may leave the keys that are not
+	// ByPhone empty, unless it was they that refused.
+	Now     int64
+	Allowed bool
+	States  []State
+}
+
+// A Send identifies one counted send among those to its number.
+type Send struct {
+	At int64
+	ID uint32
+}
+
+// A Counter describes the keys that count one series of sends.
+type Counter struct {
+	Series     string
+	Scope      Scope
+	Unverified bool
+	Limits     []Limit
+
+	// A key keeps each send for at least Window and, if Daily, until midnight.
+	Window time.Duration
+	Daily  bool
+}
+
+// A Limit is the part of a [Rule] that a store enforces.
+type Limit struct {
+	Name         string
+	Max          int
+	Per, Lockout time.Duration
+
+	order int // among the limiter's rules, to break ties
+}
+
+// A State is what a key holds. The zero State is an unused key.
+type State struct {
+	Entries     []Entry // oldest first
+	LockedUntil int64
+	LockedBy    string // a rule's name
+	LockStarted bool   // by this query
+
+	window, expires int64
+	daily           bool
+}
+
+// An Entry is one send or, on a busy key, several that count as if all were
+// made with the last.
+type Entry struct {
+	At    int64
+	Sends int
+
+	first  int64  // when the earliest of them was made
+	id     uint32 // of a single send
+	merged bool
+	links  []link
+}

@@ -1,0 +1,90 @@
+// Package storetest is the suite that every [core.Store] passes.
+package storetest
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+	_ "time/tzdata" // the suite must not depend on the machine's zones
+
+	"github.com/smslimit/smslimit/core"
+)
+
+// An Opener returns two handles on one empty store, as two instances of an
+// application would hold them. It is called inside a [synctest] bubble, and the
+// store must follow the bubble's clock.
+type Opener func(t *testing.T) (a, b core.Store)
+
+// Run tests the stores that open returns.
+func Run(t *testing.T, open Opener) {
+	run := func(name string, test func(*rig)) {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				time.Sleep(time.Until(time.Date(2027, 3, 1, 1, 0, 0, 0, time.UTC)))
+				r := &rig{T: t}
+				r.a, r.b = open(t)
+				test(r)
+			})
+		})
+	}
+	for _, line := range timelines(t) {
+		run("timeline/"+line.Name, line.play)
+	}
+	for _, s := range stories {
+		run(s.name, s.test)
+	}
+	for seed := range uint64(modelSeeds) {
+		run("model", func(r *rig) { compareWithModel(r, seed) })
+	}
+}
+
+type rig struct {
+	*testing.T
+	a, b core.Store
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) limiter(store core.Store, rules ...core.Rule) *core.Limiter {
+	r.Helper()
+	return r.limiterIn("UTC", store, rules)
+}
+
+func (r *rig) limiterIn(zone string, store core.Store, rules core.Rules) *core.Limiter {
+	r.Helper()
+	location, err := time.LoadLocation(zone)
+	r.must(err)
+	l, err := core.New(core.Options{Store: store, Name: "test", Location: location, Rules: rules})
+	r.must(err)
+	return l
+}
+
+func (r *rig) take(l *core.Limiter, request core.Request) core.Decision {
+	r.Helper()
+	d, err := l.Take(r.Context(), request)
+	r.must(err)
+	return d
+}
+
+// allowed takes, and fails the test if that is refused.
+func (r *rig) allowed(l *core.Limiter, request core.Request) core.Decision {
+	r.Helper()
+	d := r.take(l, request)
+	if !d.Allowed {
+		r.Fatalf("refused: %v", d)
+	}
+	return d
+}
+
+// refused takes, and fails the test unless rule refuses for wait.
+func (r *rig) refused(l *core.Limiter, request core.Request, rule string, wait time.Duration) {
+	r.Helper()
+	if d := r.take(l, request); d.Allowed || d.Rule != rule || d.RetryAfter != wait {
+		r.Fatalf("got %v, want a refusal by %s for %s", d, rule, wait)
+	}
+}
