@@ -1,0 +1,117 @@
+package nethttp_test
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/nethttp"
+)
+
+var nothing = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+
+func status(h http.Handler, r *http.Request) int {
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, r)
+	return w.Code
+}
+
+func TestRoutesErrTowardsGuarding(t *testing.T) {
+	for route, paths := range map[string]map[string]bool{
+		"/sms/send": {
+			"/sms/send": true, "/SMS/Send": true, "//sms///send/": true, "/sms/%73end": true, "/x/../sms/./send": true, "/sms%2Fsend": true,
+			"/sms": false, "/sms/sender": false, "/sms/send/more": false, "/": false,
+		},
+		"/users/{id}/code": {"/users/7/code": true, "/users/a%2Fb/code": true, "/users/../code": true, "/users/code": false},
+		"/users/:id":       {"/users/7": true, "/users/7/8": false},
+		"/sms/":            {"/sms": true, "/sms/a/b": true, "/smsx": false},
+		"/sms/{rest...}":   {"/sms/": true, "/sms/a/b": true},
+		"/sms/{$}":         {"/sms/": true, "/sms/a": false},
+		"/短信":              {"/%E7%9F%AD%E4%BF%A1": true},
+	} {
+		h := nethttp.Middleware(nethttp.Config{Routes: []string{route}})(nothing)
+		for path, want := range paths {
+			if guarded := status(h, httptest.NewRequest("POST", "http://a.test"+path, nil)) == 400; guarded != want {
+				t.Errorf("%s guards %s: %t, want %t", route, path, guarded, want)
+			}
+		}
+	}
+}
+
+func TestRefundReachesEveryLimiter(t *testing.T) {
+	refund := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if err := nethttp.Refund(r); err != nil {
+			t.Error(err)
+		}
+	})
+	h := nethttp.Middleware(nethttp.Config{})(nethttp.Middleware(nethttp.Config{})(refund))
+	for range 2 {
+		if got := status(h, httptest.NewRequest("POST", "/?phone=%2B8613800138000", nil)); got != 200 {
+			t.Fatalf("got %d", got)
+		}
+	}
+}
+
+func TestHostileBodiesCostLittleMemory(t *testing.T) {
+	const size = 1 << 20
+	h := nethttp.Middleware(nethttp.Config{})(nothing)
+	for _, c := range []struct{ contentType, body string }{
+		{"application/json", strings.Repeat("[", size)},
+		{"application/json", `{"phone":` + strings.Repeat(`{"a":`, size/6)},
+		{"application/json", strings.Repeat("{}", size/2)},
+		{"application/x-www-form-urlencoded", strings.Repeat("a=&", size/3)},
+		{"multipart/form-data; boundary=b", strings.Repeat("--b\r\n\r\n\r\n", size/10) + "--b--"},
+	} {
+		r := httptest.NewRequest("POST", "/", strings.NewReader(c.body))
+		r.Header.Set("Content-Type", c.contentType)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := status(h, r)
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; got != 400 || used > 4*size {
+			t.Errorf("%.12q: got %d using %d B", c.body, got, used)
+		}
+	}
+}
+
+// FuzzField checks that no standard way to read a request finds another number than Field did.
+func FuzzField(f *testing.F) {
+	types := []string{"", "application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=b"}
+	f.Add(uint8(1), "", `{"a":[1,{"phone":2}],"Phon\u0065":"138"}`)
+	f.Add(uint8(2), "phone=1", `{"phone":"1","x":"&phone=1&"}`)
+	f.Add(uint8(2), "x=%zz&phone=1", "phon%65=1&a;b")
+	f.Add(uint8(3), "", "--b\r\nContent-Disposition: form-data; name=\"phone\"\r\n\r\n1\r\n--b--\r\n")
+	f.Fuzz(func(t *testing.T, kind uint8, query, body string) {
+		build := func() *http.Request {
+			r := httptest.NewRequest("POST", "/", strings.NewReader(body))
+			r.URL.RawQuery = query
+			r.Header.Set("Content-Type", types[int(kind)%len(types)])
+			return r
+		}
+		r := build()
+		found, err := nethttp.Field("phone")(r)
+		if rest, _ := io.ReadAll(r.Body); string(rest) != body {
+			t.Fatalf("the body became %q", rest)
+		}
+		if err != nil && !errors.Is(err, core.ErrPhoneMissing) {
+			return
+		}
+		var decoded struct{ Phone string }
+		_ = json.NewDecoder(strings.NewReader(body)).Decode(&decoded)
+		r = build()
+		_ = r.ParseMultipartForm(1 << 20)
+		for _, value := range append(r.Form["phone"], decoded.Phone, r.PostFormValue("phone")) {
+			// encoding/json replaces bad UTF-8, which no accepted number has.
+			if strings.TrimSpace(value) != "" && value != found && utf8.ValidString(found) {
+				t.Fatalf("Field found %q, a handler could read %q", found, value)
+			}
+		}
+	})
+}
