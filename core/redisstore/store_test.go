@@ -1,0 +1,176 @@
+package redisstore_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/redisstore"
+	"github.com/smslimit/smslimit/internal/redistest"
+)
+
+func TestKeysHoldNoPersonalDataAndExpire(t *testing.T) {
+	s := redistest.Start(t)
+	r := core.Request{Phone: "+8613800138000", IP: netip.MustParseAddr("192.0.2.1"), Keys: map[string]string{"account": "ann@example.com"}}
+	rules := append(core.PumpingRules(1000, "CN"), core.Rule{By: "account", Max: 1, Per: time.Hour}, core.Rule{Max: 3, Per: time.Hour, Unverified: true})
+	for _, secret := range []string{"", "one", "two"} {
+		l := limiterOn(t, s.Client(), core.Options{Rules: rules}, redisstore.WithSecret([]byte(secret)))
+		expect(t, l, r, true)
+		must(t, l.Verified(t.Context(), r.Phone))
+	}
+	keys := keysOf(t, s)
+	if len(keys) != 3*6 {
+		t.Errorf("%d keys, want 6 for each secret", len(keys))
+	}
+	for _, key := range keys {
+		stored, ttl := key+s.Admin.Get(t.Context(), key).Val(), s.Admin.PTTL(t.Context(), key).Val()
+		leaks := slices.ContainsFunc([]string{"1380", "192.0", "ann@"}, func(part string) bool { return strings.Contains(stored, part) })
+		if !strings.HasPrefix(key, "sms:1:") || leaks || ttl < 59*time.Minute || ttl > 24*time.Hour {
+			t.Errorf("%q expires in %s", stored, ttl)
+		}
+	}
+}
+
+func TestNoWriteShortensAnExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, client := redistest.Fake(t)
+		expect(t, limiterOn(t, client(), core.Options{}), number(0), true)
+		key := server.Keys()[0]
+		server.SetTTL(key, 100*time.Hour)
+		l := limiterOn(t, client(), core.Options{Rules: core.Rules{{Max: 2, Per: time.Second, Lockout: time.Minute}}})
+		d := expect(t, l, number(0), true)
+		expect(t, l, number(0), false)
+		if must(t, l.Refund(t.Context(), d)); server.TTL(key) != 100*time.Hour {
+			t.Errorf("the key now expires in %s", server.TTL(key))
+		}
+	})
+}
+
+func TestTheServersClockDecides(t *testing.T) {
+	for _, skew := range []time.Duration{-7 * time.Minute, 7 * time.Minute, 1000 * time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			server, client := redistest.Fake(t)
+			l := limiterOn(t, client(), core.Options{Rules: core.Rules{{Max: 1, Per: core.CalendarDay}}})
+			midnight := time.Now().Add(24 * time.Hour)
+			if skew > time.Hour {
+				midnight = midnight.Add(skew).Truncate(24 * time.Hour)
+			} else {
+				time.Sleep(time.Until(midnight.Add(skew)))
+			}
+			for _, step := range []struct {
+				at, wait time.Duration
+				allowed  bool
+			}{{-time.Minute, time.Minute, true}, {-time.Millisecond, time.Millisecond, false}, {0, 24 * time.Hour, true}} {
+				server.SetTime(midnight.Add(step.at))
+				if d := expect(t, l, number(0), step.allowed); d.RetryAfter != step.wait {
+					t.Errorf("skew %s, at %s: got %v", skew, step.at, d)
+				}
+				time.Sleep(time.Second)
+			}
+		})
+	}
+}
+
+func TestRoundTrips(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, connect := redistest.Fake(t)
+		client, trips := connect(), atomic.Int32{}
+		client.AddHook(tap(func([]redis.Cmder) { trips.Add(1) }))
+		l := limiterOn(t, client, core.Options{Rules: core.PumpingRules(1000, "CN")})
+		from := func(i int) core.Request { return core.Request{Phone: number(i).Phone, IP: netip.IPv6Loopback()} }
+		expectTrips := func(what string, want int32) {
+			t.Helper()
+			if got := trips.Swap(0); got != want {
+				t.Errorf("%s took %d round trips, want %d", what, got, want)
+			}
+		}
+		expect(t, l, from(0), true)
+		expectTrips("loading the script", 2)
+		expect(t, l, from(1), true)
+		expectTrips("a decision on four keys", 1)
+
+		for i := range 1000 {
+			if d := expect(t, l, from(1), false); d.RetryAfter != time.Minute-time.Duration(i)*time.Millisecond {
+				t.Fatalf("after %d ms: %v", i, d)
+			}
+			time.Sleep(time.Millisecond)
+		}
+		expectTrips("a second's flood", 4)
+	})
+}
+
+func TestOneCallersTroubleIsItsOwn(t *testing.T) {
+	t.Parallel()
+	s := redistest.Start(t)
+	client := s.Client()
+	var gate sync.RWMutex
+	client.AddHook(tap(func([]redis.Cmder) { gate.RLock(); gate.RUnlock() })) //nolint:staticcheck // waits at the gate
+	l := limiterOn(t, client, core.Options{Timeout: time.Minute})
+
+	damage := []func(key, value string){
+		func(key, _ string) { s.Do("del", key); s.Do("lpush", key, "x") },
+		func(key, _ string) { s.Do("set", key, "not a record, though long enough") },
+		func(key, value string) { s.Do("set", key, value[:len(value)-1]) },
+		func(key, value string) { s.Do("set", key, value[:20]+"\xff"+value[21:]) },
+	}
+	for i, spoil := range damage {
+		before := keysOf(t, s)
+		expect(t, l, number(i), true)
+		key := slices.DeleteFunc(keysOf(t, s), func(k string) bool { return slices.Contains(before, k) })[0]
+		spoil(key, s.Admin.Get(t.Context(), key).Val())
+	}
+
+	// With the gate shut, the calls queue up and share batches.
+	gate.Lock()
+	var wg, gaveUp sync.WaitGroup
+	for i := range 100 {
+		wg.Go(func() {
+			if d, err := l.Take(t.Context(), number(i)); d.Allowed != (i >= len(damage)) || !d.Allowed && !errors.Is(err, core.ErrUnavailable) {
+				t.Errorf("number %d: %v, %v", i, d, err)
+			}
+		})
+		gaveUp.Go(func() {
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+			defer cancel()
+			if _, err := l.Take(ctx, number(1000+i)); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v after giving up", err)
+			}
+		})
+	}
+	gaveUp.Wait()
+	gate.Unlock()
+	wg.Wait()
+
+	for i := range damage {
+		must(t, l.Reset(t.Context(), number(i)))
+		expect(t, l, number(i), true)
+	}
+}
+
+func TestTheDocumentedACLIsEnough(t *testing.T) {
+	t.Parallel()
+	s := redistest.Start(t)
+	for i, c := range []struct {
+		commands string
+		options  []redisstore.Option
+	}{{"+time", nil}, {"", []redisstore.Option{redisstore.WithClock(time.Now)}}} {
+		user := fmt.Sprint("user", i)
+		s.Do(strings.Fields("acl setuser " + user + " on >password ~sms:1:* +eval +evalsha +get +set +del +pttl " + c.commands)...)
+		client := redistest.Closing(t, redis.NewClient(&redis.Options{Addr: s.Addr, Username: user, Password: "password"}))
+		l := limiterOn(t, client, core.Options{}, c.options...)
+		must(t, l.Refund(t.Context(), expect(t, l, number(i), true)))
+		expect(t, l, number(i), true)
+		must(t, errors.Join(l.Verified(t.Context(), number(i).Phone), l.Reset(t.Context(), number(i))))
+	}
+}
