@@ -9,8 +9,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-
-	"github.com/smslimit/smslimit/core/phone"
 )
 
 // A Limiter judges requests to send an SMS. It is safe for concurrent use and
@@ -64,12 +62,12 @@ func (l *Limiter) Refund(ctx context.Context, d Decision) error {
 	return err
 }
 
-// Verified reports that the code sent to number was entered. It takes that
+// Verified reports that the code sent to phone was entered. It takes that
 // number's latest send off the Unverified rules, once, whichever instance
 // counted it. It works after ctx is cancelled.
-func (l *Limiter) Verified(ctx context.Context, number string) error {
-	n, err := phone.Parse(number, l.options.Region)
-	if err != nil {
+func (l *Limiter) Verified(ctx context.Context, phone string) error {
+	n := new(number)
+	if err := n.parse(phone, l.options.Region); err != nil {
 		return err
 	}
 	return l.change(context.WithoutCancel(ctx), OpVerify, OutcomeVerified, l.plans.rest.known[:1], &Request{}, n)
@@ -78,21 +76,22 @@ func (l *Limiter) Verified(ctx context.Context, number string) error {
 // Reset clears the counts and locks of the number, IP and keys that r names,
 // and never a shared budget. Other instances see it within 250 ms.
 func (l *Limiter) Reset(ctx context.Context, r Request) error {
-	n, err := phone.Parse(r.Phone, l.options.Region)
-	if err != nil && !errors.Is(err, ErrPhoneMissing) {
+	n := new(number)
+	if err := n.parse(r.Phone, l.options.Region); err != nil && !errors.Is(err, ErrPhoneMissing) {
 		return err
 	}
-	counters := r.named(countersOf(l.options.Rules, func(r Rule) bool { return !r.By.Shared() }), n)
+	counters := r.named(countersOf(l.options.Name, l.options.Rules, func(r Rule) bool { return !r.By.Shared() }), n)
 	if len(counters) == 0 {
 		return ErrPhoneMissing
 	}
 	return l.change(ctx, OpReset, OutcomeReset, counters, &r, n)
 }
 
-// Normalize returns number as [Decision.Phone] would give it, so that the
+// Normalize returns phone as [Decision.Phone] would give it, so that the
 // handler that checks a code can look it up under the same spelling.
-func (l *Limiter) Normalize(number string) (string, error) {
-	n, err := phone.Parse(number, l.options.Region)
+func (l *Limiter) Normalize(phone string) (string, error) {
+	var n number
+	err := n.parse(phone, l.options.Region)
 	return n.E164(), err
 }
 
@@ -107,7 +106,8 @@ func (l *Limiter) Scopes() (scopes []Scope) {
 }
 
 func (l *Limiter) judge(ctx context.Context, op Op, r *Request, d *Decision, o *observation) error {
-	n, err := phone.Parse(r.Phone, l.options.Region)
+	n := new(number)
+	err := n.parse(r.Phone, l.options.Region)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (l *Limiter) judge(ctx context.Context, op Op, r *Request, d *Decision, o *
 }
 
 // change applies op to the store and the fallback, as either may hold the counts.
-func (l *Limiter) change(ctx context.Context, op Op, outcome Outcome, counters []Counter, r *Request, n phone.Number) error {
+func (l *Limiter) change(ctx context.Context, op Op, outcome Outcome, counters []Counter, r *Request, n *number) error {
 	o := l.begin()
 	o.outcome, o.phone = outcome, n.E164()
 	q := l.query(op, counters)
@@ -211,7 +211,7 @@ func (q *Query) clearAnswer() {
 	}
 }
 
-func (q *Query) fill(r *Request, n phone.Number) error {
+func (q *Query) fill(r *Request, n *number) error {
 	for i := range q.Counters {
 		value := r.value(q.Counters[i].Scope, n)
 		if value == "" {

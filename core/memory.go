@@ -31,6 +31,7 @@ type memoryStore struct {
 	seed    maphash.Seed
 	maxKeys int64
 	shards  []shard
+	wall    atomic.Pointer[time.Time]
 
 	_    [64]byte // keeps the counter off the cache line of what is only read
 	keys atomic.Int64
@@ -41,7 +42,7 @@ func (s *memoryStore) Do(_ context.Context, q *Query) error {
 	// 10^13 meets another's count, which can only refuse too much.
 	keys := make([]uint64, 0, 8)
 	for i, value := range q.Values {
-		keys = append(keys, maphash.Comparable(s.seed, [3]string{q.Limiter, q.Counters[i].Series, value}))
+		keys = append(keys, maphash.String(s.seed, value)^q.Counters[i].space)
 	}
 	switch q.Op {
 	case OpTake, OpPeek:
@@ -61,6 +62,19 @@ func (s *memoryStore) Do(_ context.Context, q *Query) error {
 		}
 	}
 	return nil
+}
+
+// now reads one clock where time.Now reads two, which is a third of a refusal's
+// cost. It follows a change of the wall clock within a second.
+func (s *memoryStore) now() int64 {
+	if wall := s.wall.Load(); wall != nil {
+		if since := time.Since(*wall); 0 <= since && since < time.Second {
+			return (wall.UnixNano() + int64(since)) / 1e6
+		}
+	}
+	wall := time.Now()
+	s.wall.Store(&wall)
+	return wall.UnixMilli()
 }
 
 func (s *memoryStore) index(key uint64) int    { return int(key & uint64(len(s.shards)-1)) }
@@ -86,7 +100,7 @@ func (s *memoryStore) judge(q *Query, keys []uint64) (fits bool) {
 	}()
 
 	// Read under the locks, so that time runs in the order of decisions.
-	q.Now = time.Now().UnixMilli()
+	q.Now = s.now()
 	m := q.Calendar.moment(q.Now)
 	for _, i := range held {
 		if shard := &s.shards[i]; m.now >= shard.sweepAt {

@@ -117,7 +117,7 @@ func New(o Options) (*Limiter, error) {
 	return &Limiter{
 		options:  o,
 		exempt:   exempt,
-		plans:    newPlans(o.Rules),
+		plans:    newPlans(o.Name, o.Rules),
 		calendar: Calendar{location: cmp.Or(o.Location, time.Local)},
 	}, nil
 }

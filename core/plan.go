@@ -1,10 +1,11 @@
 package core
 
 import (
+	"hash/maphash"
 	"slices"
-
-	"github.com/smslimit/smslimit/core/phone"
 )
+
+var spaceSeed = maphash.MakeSeed()
 
 // A plan is the counters that apply to the numbers of some regions.
 type plan struct {
@@ -17,11 +18,11 @@ type plans struct {
 	rest   plan
 }
 
-func newPlans(rules Rules) plans {
+func newPlans(name string, rules Rules) plans {
 	planFor := func(region string) plan {
 		return plan{
-			stranger: countersOf(rules, func(r Rule) bool { return r.appliesTo(region) }),
-			known:    countersOf(rules, func(r Rule) bool { return r.appliesTo(region) && !r.By.Shared() }),
+			stranger: countersOf(name, rules, func(r Rule) bool { return r.appliesTo(region) }),
+			known:    countersOf(name, rules, func(r Rule) bool { return r.appliesTo(region) && !r.By.Shared() }),
 		}
 	}
 	p := plans{listed: map[string]plan{}, rest: planFor("")}
@@ -33,7 +34,7 @@ func newPlans(rules Rules) plans {
 	return p
 }
 
-func (p *plans) counters(n phone.Number, known bool) []Counter {
+func (p *plans) counters(n *number, known bool) []Counter {
 	chosen := p.rest
 	if len(p.listed) > 0 {
 		if listed, ok := p.listed[n.Region()]; ok {
@@ -49,7 +50,7 @@ func (p *plans) counters(n phone.Number, known bool) []Counter {
 // countersOf groups the included rules by series, in the order of a [Query].
 // The number's counter is there even without rules, and keeps sends as long as
 // any rule does, because refunds and verification start from it.
-func countersOf(rules Rules, include func(Rule) bool) []Counter {
+func countersOf(name string, rules Rules, include func(Rule) bool) []Counter {
 	counters := []Counter{{Series: Rule{}.series()}}
 	for order, r := range rules {
 		if !include(r) {
@@ -66,6 +67,9 @@ func countersOf(rules Rules, include func(Rule) bool) []Counter {
 		for _, c := range []*Counter{&counters[0], &counters[i]} {
 			c.Window, c.Daily = max(c.Window, r.Per), c.Daily || r.Per == CalendarDay
 		}
+	}
+	for i := range counters {
+		counters[i].space = maphash.Comparable(spaceSeed, [2]string{name, counters[i].Series})
 	}
 	return counters
 }

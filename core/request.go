@@ -40,8 +40,27 @@ type Request struct {
 	Known bool
 }
 
+// A number looks up its region only if asked, and once: where countries share a
+// calling code, that takes microseconds.
+type number struct {
+	phone.Number
+	region string
+}
+
+func (n *number) parse(text, region string) (err error) {
+	n.Number, err = phone.Parse(text, region)
+	return err
+}
+
+func (n *number) Region() string {
+	if n.region == "" {
+		n.region = n.Number.Region()
+	}
+	return n.region
+}
+
 // admit applies the options that refuse a number outright.
-func (o *Options) admit(n phone.Number) error {
+func (o *Options) admit(n *number) error {
 	if o.AllowCountries != nil || len(o.DenyCountries) > 0 {
 		region := n.Region()
 		if o.AllowCountries != nil && !slices.Contains(o.AllowCountries, region) || slices.Contains(o.DenyCountries, region) {
@@ -55,7 +74,7 @@ func (o *Options) admit(n phone.Number) error {
 }
 
 // value returns what the request counts under in scope, or "" if it does not say.
-func (r *Request) value(scope Scope, n phone.Number) string {
+func (r *Request) value(scope Scope, n *number) string {
 	switch scope {
 	case ByPhone:
 		return n.Key()
@@ -79,6 +98,6 @@ func (r *Request) value(scope Scope, n phone.Number) string {
 }
 
 // named returns those of counters for which the request has a value.
-func (r *Request) named(counters []Counter, n phone.Number) []Counter {
+func (r *Request) named(counters []Counter, n *number) []Counter {
 	return slices.DeleteFunc(slices.Clone(counters), func(c Counter) bool { return r.value(c.Scope, n) == "" })
 }

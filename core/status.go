@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/smslimit/smslimit/core/phone"
 )
 
 // A RuleStatus is where one rule stands for a request.
@@ -25,7 +23,8 @@ type RuleStatus struct {
 // the rules that apply to r, leaving out those whose IP or key r does not name,
 // and changes nothing. It shows shared budgets, so it is for staff, not clients.
 func (l *Limiter) Status(ctx context.Context, r Request) ([]RuleStatus, error) {
-	n, err := phone.Parse(r.Phone, l.options.Region)
+	n := new(number)
+	err := n.parse(r.Phone, l.options.Region)
 	if err != nil || l.exempt[n.Key()] {
 		return nil, err
 	}

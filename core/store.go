@@ -72,6 +72,8 @@ type Counter struct {
 	// A key keeps each send for at least Window and, if Daily, until midnight.
 	Window time.Duration
 	Daily  bool
+
+	space uint64 // a hash of the limiter's name and Series, for the memory store
 }
 
 // A Limit is the part of a [Rule] that a store enforces.

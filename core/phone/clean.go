@@ -20,6 +20,9 @@ func clean(text string) (string, error) {
 	if len(text) > maxBytes {
 		return "", errTooLong
 	}
+	if plain(text) {
+		return text, nil
+	}
 	digits := make([]byte, 0, 32)
 	for _, r := range text {
 		switch {
@@ -37,13 +40,20 @@ func clean(text string) (string, error) {
 	switch {
 	case len(digits) == 0:
 		return "", ErrMissing
-	case string(digits) == text:
-		return text, nil
 	case strings.HasSuffix(strings.TrimSpace(text), ".0"):
 		// A spreadsheet's 13800138000.0 would become a stranger's number.
 		return "", errDecimal
 	}
 	return string(digits), nil
+}
+
+func plain(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 && (i > 0 || text[0] != '+') {
+			return false
+		}
+	}
+	return text != ""
 }
 
 func isSeparator(r rune) bool {

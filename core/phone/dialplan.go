@@ -1,7 +1,6 @@
 package phone
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,9 +16,9 @@ type dialPlan struct {
 	sharesCode    bool   // other regions have this calling code too
 	lengths       lengthSet
 	mobileLengths lengthSet // of all regions with this calling code
-	rewritesTrunk bool
+	trunkRewrite  string    // what some trunk prefixes turn into
 
-	exit, trunk, general func() *regexp.Regexp
+	exit, trunk, general func() *matcher
 }
 
 type lengthSet uint32
@@ -51,15 +50,15 @@ var dialPlans = sync.OnceValue(func() *planIndex {
 		code, general := m.GetCountryCode(), m.GetGeneralDesc()
 		regions := phonenumbers.GetRegionCodesForCountryCode(int(code))
 		plan := &dialPlan{
-			region:        m.GetId(),
-			code:          code,
-			prefix:        "+" + strconv.Itoa(int(code)),
-			sharesCode:    len(regions) > 1,
-			lengths:       lengthsOf(general.GetPossibleLength()) &^ lengthsOf(general.GetPossibleLengthLocalOnly()),
-			rewritesTrunk: m.GetNationalPrefixTransformRule() != "",
-			exit:          compileOnce(m.GetInternationalPrefix(), ""),
-			trunk:         compileOnce(m.GetNationalPrefixForParsing(), ""),
-			general:       compileOnce(general.GetNationalNumberPattern(), "$"),
+			region:       m.GetId(),
+			code:         code,
+			prefix:       "+" + strconv.Itoa(int(code)),
+			sharesCode:   len(regions) > 1,
+			lengths:      lengthsOf(general.GetPossibleLength()) &^ lengthsOf(general.GetPossibleLengthLocalOnly()),
+			trunkRewrite: m.GetNationalPrefixTransformRule(),
+			exit:         compileOnce(m.GetInternationalPrefix(), ""),
+			trunk:        compileOnce(m.GetNationalPrefixForParsing(), ""),
+			general:      compileOnce(general.GetNationalNumberPattern(), "$"),
 		}
 		if plan.region != phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY {
 			index.byRegion[plan.region] = plan
@@ -81,27 +80,20 @@ var dialPlans = sync.OnceValue(func() *planIndex {
 	return index
 })
 
-func compileOnce(pattern, suffix string) func() *regexp.Regexp {
-	if pattern == "" {
-		pattern = `\D` // matches no number
-	}
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")" + suffix) })
-}
-
 // splitPlain is a short cut past phonenumbers.Parse, which would be most of a
 // request's cost. Where it reports ok, Parse would find the same.
 func splitPlain(digits string, home *dialPlan) (plan *dialPlan, national string, ok bool) {
 	if digits[0] == '+' {
 		return splitInternational(digits[1:])
 	}
-	if home.exit().MatchString(digits) {
+	if home.exit().matches(digits) {
 		return splitInternational(digits[len(home.exit().FindString(digits)):])
 	}
 	if rest, ok := strings.CutPrefix(digits, home.prefix[1:]); ok {
 		switch {
-		case !home.general().MatchString(digits):
+		case !home.general().matches(digits):
 			// The calling code without its +, if a whole number follows.
-			ok = home.lengths.has(len(rest)) && !home.trunk().MatchString(rest) && home.general().MatchString(rest)
+			ok = home.lengths.has(len(rest)) && !home.trunk().matches(rest) && home.general().matches(rest)
 			return dialPlans().byCode[home.code], rest, ok
 		case !home.lengths.has(len(digits)):
 			return nil, "", false
@@ -125,15 +117,15 @@ func splitInternational(digits string) (plan *dialPlan, national string, ok bool
 
 // stripTrunk removes a trunk or carrier prefix, unless it is part of the number.
 func (p *dialPlan) stripTrunk(digits string) (national string, ok bool) {
-	if !p.trunk().MatchString(digits) {
+	if !p.trunk().matches(digits) {
 		return digits, p.lengths.has(len(digits))
 	}
 	match := p.trunk().FindStringSubmatchIndex(digits)
-	if p.rewritesTrunk && match[len(match)-1] >= 0 {
-		return "", false
-	}
 	national = digits[match[1]:]
-	if !p.general().MatchString(national) && p.general().MatchString(digits) {
+	if p.trunkRewrite != "" && match[len(match)-1] >= 0 {
+		national = string(p.trunk().ExpandString(nil, p.trunkRewrite, digits, match)) + national
+	}
+	if !p.general().matches(national) && p.general().matches(digits) {
 		national = digits
 	}
 	return national, p.lengths.has(len(national))

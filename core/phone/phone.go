@@ -130,7 +130,7 @@ func read(digits, region string) (Number, error) {
 	if rest, ok := strings.CutPrefix(digits, plan.prefix); ok && rest == national {
 		return Number{digits, plan}, nil
 	}
-	if plan.trunk().MatchString(national) {
+	if plan.trunk().matches(national) {
 		// Each further trunk prefix would make another key for the same phone.
 		return read(plan.prefix+national, "")
 	}

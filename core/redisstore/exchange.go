@@ -32,9 +32,9 @@ func (s *store) begin(q *core.Query) exchange {
 // and otherwise about the number's keys and then the rest.
 func (x *exchange) judge(ctx context.Context) (err error) {
 	q := x.q
-	q.Send, q.Allowed = core.Send{}, true
+	q.Allowed = true
 	if !x.spread() {
-		if err = x.step(ctx, 0, len(x.keys)); !isCrossSlot(err) && !redis.IsTryAgainError(err) {
+		if err = x.step(ctx, 0, len(x.keys)); !keysApart(err) {
 			return err
 		}
 	}
@@ -48,7 +48,7 @@ func (x *exchange) judge(ctx context.Context) (err error) {
 	}
 	if x.undone = len(counted) > 0 && (err != nil || !q.Allowed); x.undone {
 		// If this fails a count stays behind, which is safe.
-		_ = x.each(ctx, terms{action: uncount, send: q.Send}, counted)
+		_ = x.each(ctx, uncount, q.Send, counted)
 		for i, key := range x.keys {
 			if slices.Contains(counted, key) {
 				q.States[i].Entries = withoutSend(q.States[i].Entries, q.Send.At)
@@ -82,13 +82,16 @@ func (x *exchange) phase(ctx context.Context, from, to int) (counted []string, e
 // time and ID, so that the send is one send on every node.
 func (x *exchange) step(ctx context.Context, from, to int) error {
 	q := x.q
-	t := terms{action: take, send: q.Send, first: &q.Counters[from], width: to - from, calendar: q.Calendar}
-	if q.Op == core.OpPeek {
-		t.action = peek
+	c := &call{
+		terms: terms{action: take, first: &q.Counters[from], width: to - from, calendar: q.Calendar},
+		keys:  x.keys[from:to], counters: q.Counters[from:to], note: x.links,
 	}
-	c := &call{terms: t, keys: x.keys[from:to], counters: q.Counters[from:to]}
-	if from == 0 {
-		c.links = x.links
+	if q.Op == core.OpPeek {
+		c.action = peek
+	}
+	if from > 0 {
+		c.noted, c.note = true, noteOf(q.Send)
+		c.day, _ = q.Calendar.Day(q.Send.At)
 	}
 	if err := x.await(ctx, x.start(c)); err != nil {
 		return err
@@ -96,30 +99,34 @@ func (x *exchange) step(ctx context.Context, from, to int) error {
 	if from == 0 {
 		x.now, q.Now, q.Send.At = c.now, c.now.UnixMilli(), c.now.UnixMilli()
 	}
-	q.Allowed, q.Send.ID = readVerdict(c.answer, q.States[from:to])
+	q.Allowed, q.Send.ID = readVerdict(c, q.States[from:to])
 	return nil
 }
 
 // release changes the number's key first: that is what makes it happen once.
-func (x *exchange) release(ctx context.Context, t terms) error {
-	c := x.start(&call{terms: t, keys: x.keys[:1]})
+func (x *exchange) release(ctx context.Context, a action) error {
+	c := x.start(callOn(x.keys[:1], a, x.q.Send))
 	if err := x.await(ctx, c); err != nil || c.answer == "" {
 		return err
 	}
 	send, links := readReleased(c.answer)
-	return x.each(ctx, terms{action: uncount, send: send}, linkedKeys(x.q.Limiter, x.keys[0], links))
+	return x.each(ctx, uncount, send, linkedKeys(x.q.Limiter, x.keys[0], links))
 }
 
 // each acts on every key by itself, and all at once.
-func (x *exchange) each(ctx context.Context, t terms, keys []string) (err error) {
+func (x *exchange) each(ctx context.Context, a action, send core.Send, keys []string) (err error) {
 	calls := make([]*call, len(keys))
 	for i := range keys {
-		calls[i] = x.start(&call{terms: t, keys: keys[i : i+1]})
+		calls[i] = x.start(callOn(keys[i:i+1], a, send))
 	}
 	for _, c := range calls {
 		err = errors.Join(err, x.await(ctx, c))
 	}
 	return err
+}
+
+func callOn(keys []string, a action, send core.Send) *call {
+	return &call{terms: terms{action: a, noted: true}, keys: keys, note: noteOf(send)}
 }
 
 func (x *exchange) start(c *call) *call {

@@ -4,10 +4,12 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"hash"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/smslimit/smslimit/core"
@@ -22,6 +24,9 @@ const (
 	singleSize = 11
 	mergedSize = 15
 	mergedMark = 255
+
+	slidingMark = 160
+	dailyMark   = 161
 
 	unverifiedSuffix = ":u"
 
@@ -83,6 +88,10 @@ func key(digest []byte, name, before, after string) string {
 	return string(append(base64.RawURLEncoding.AppendEncode(b, digest), after...))
 }
 
+func hashTag(key string) string {
+	return key[strings.IndexByte(key, '{')+1 : strings.IndexByte(key, '}')]
+}
+
 func linkedKeys(limiter, numberKey, links string) (keys []string) {
 	for link := range slices.Chunk([]byte(links), linkSize) {
 		if link[0] == toOwnUnverified {
@@ -94,9 +103,30 @@ func linkedKeys(limiter, numberKey, links string) (keys []string) {
 	return keys
 }
 
+// aroundFirstSend returns the record of one send, less its time: what comes
+// before that and what comes after.
+func aroundFirstSend(c *core.Counter, id uint32) (header, tail []byte) {
+	b := binary.BigEndian.AppendUint64(make([]byte, 0, 24), uint64(c.Window.Milliseconds()))[1:]
+	if b[0] = slidingMark; c.Daily {
+		b[0] = dailyMark
+	}
+	b = binary.BigEndian.AppendUint32(b[:headerSize+1], id) // no lock and no links
+	return b[:headerSize], b[headerSize:]
+}
+
+// noteOf tells the script which send is meant.
+func noteOf(send core.Send) string {
+	return string(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, uint64(send.At))[2:], send.ID))
+}
+
 // readVerdict reads the script's answer to take or peek. The script has checked
 // every record in it.
-func readVerdict(answer string, states []core.State) (allowed bool, id uint32) {
+func readVerdict(c *call, states []core.State) (allowed bool, id uint32) {
+	answer := c.answer
+	if answer == answerFirstSend {
+		states[0].Entries = append(states[0].Entries, core.Entry{At: c.now.UnixMilli(), Sends: 1})
+		return true, c.id
+	}
 	for i, rest := 0, answer[5:]; rest != ""; i++ {
 		end := 5 + bigEndian(rest[1:5])
 		states[i].LockStarted = rest[0] == 1

@@ -2,7 +2,6 @@
 -- memory store, and storetest holds both to one model.
 
 local CALENDAR, EXACT_MAX, MERGE_SLICES, KEPT_UNMERGED = -1, 100, 60, 16
-local now, dayStart, dayEnd
 
 local function cutoff(limit)
   return limit.per == CALENDAR and dayStart - 1 or now - limit.per

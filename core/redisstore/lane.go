@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/smslimit/smslimit/core"
 )
 
 const (
@@ -29,9 +31,10 @@ var errTimeout = errors.New("no reply from Redis in time")
 // After a few failures the lane trips: calls fail at once, and prompt probes
 // that nobody has to wait for.
 type lane struct {
-	router *router
-	client redis.Cmdable
-	skew   atomic.Int64 // the server's clock less ours, as a time.Duration
+	router   *router
+	client   redis.Cmdable
+	skew     atomic.Int64 // the server's clock less ours, as a time.Duration
+	counters encodedCounters
 
 	mu       sync.Mutex
 	queue    []*call
@@ -51,7 +54,9 @@ func (l *lane) submit(c *call) {
 			return
 		}
 		l.probing = true
-		c = &call{terms: terms{action: probe}, keys: c.keys[:1], timeout: c.timeout, done: make(chan struct{})}
+		timeout := c.timeout
+		c = callOn(c.keys[:1], probe, core.Send{})
+		c.timeout, c.done = timeout, make(chan struct{})
 	}
 	l.queue = append(l.queue, c)
 	if l.workers < maxWorkers {
@@ -111,20 +116,23 @@ func (l *lane) next() (batch []*call, timeout time.Duration) {
 }
 
 func (l *lane) group(batch []*call) (runs []*run) {
-	share := !l.router.slotted.Load()
+	var r *run
+	byTerms, slotted := map[terms]*run{}, l.router.slotted.Load()
 	for _, c := range batch {
-		i := -1
-		if share {
-			i = slices.IndexFunc(runs, func(r *run) bool { return r.calls[0].terms == c.terms })
+		if slotted {
+			c.tag = hashTag(c.keys[0])
 		}
-		if i < 0 {
-			i, runs = len(runs), append(runs, new(run))
+		if r == nil || r.calls[0].terms != c.terms {
+			if r = byTerms[c.terms]; r == nil {
+				r = new(run)
+				runs, byTerms[c.terms] = append(runs, r), r
+			}
 		}
-		runs[i].calls = append(runs[i].calls, c)
+		r.calls = append(r.calls, c)
 	}
-	serverTime := time.Now().Add(time.Duration(l.skew.Load()))
+	guess := time.Now().Add(time.Duration(l.skew.Load()))
 	for _, r := range runs {
-		r.prepare(l.router.clock, serverTime)
+		r.prepare(l.router.clock, guess, &l.counters)
 	}
 	return runs
 }
@@ -140,7 +148,7 @@ func (l *lane) learn(runs []*run) error {
 		if isCrossSlot(err) {
 			l.router.slotted.Store(true)
 		}
-		if err == nil || isCrossSlot(err) || redis.IsTryAgainError(err) {
+		if err == nil || keysApart(err) {
 			failure = nil
 		}
 	}

@@ -1,16 +1,10 @@
 -- A record is what one key holds; docs/redis.md gives its bytes. Records are
 -- read once and written once however many requests of a batch they serve.
 
-local byte, char, sub, floor, max = string.byte, string.char, string.sub, math.floor, math.max
-local SLIDING, DAILY, MERGED, LINK = 160, 161, 255, 13
+local MERGED, LINK = 255, 13
 
 local function pack32(n)
   return char(floor(n / 16777216) % 256, floor(n / 65536) % 256, floor(n / 256) % 256, n % 256)
-end
-
-local function pack48(n)
-  return char(floor(n / 1099511627776), floor(n / 4294967296) % 256,
-    floor(n / 16777216) % 256, floor(n / 65536) % 256, floor(n / 256) % 256, n % 256)
 end
 
 local function number(a, b, c, d, e, f)

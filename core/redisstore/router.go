@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,8 +55,7 @@ func (r *router) lane(key string) (*lane, error) {
 			return nil, err
 		}
 		// A Ring hands a dead shard's keys to the others, where they would count from zero.
-		tag := key[strings.IndexByte(key, '{')+1 : strings.IndexByte(key, '}')]
-		if shard.Options().Addr != r.ring.Options().Addrs[r.ringHash.Get(tag)] {
+		if shard.Options().Addr != r.ring.Options().Addrs[r.ringHash.Get(hashTag(key))] {
 			return nil, errShardMoved
 		}
 		return r.laneTo(shard, shard), nil
@@ -87,5 +85,9 @@ func (r *router) note(failure error) {
 		r.cluster.ReloadState(context.Background())
 	}
 }
+
+// keysApart reports that a script did not run because its keys are in several
+// slots, or in one that is migrating.
+func keysApart(err error) bool { return isCrossSlot(err) || redis.IsTryAgainError(err) }
 
 func isCrossSlot(err error) bool { return err != nil && redis.HasErrorPrefix(err, "CROSSSLOT") }

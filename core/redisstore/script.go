@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha1"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -17,6 +16,8 @@ import (
 )
 
 var (
+	//go:embed first.lua
+	firstLua string
 	//go:embed record.lua
 	recordLua string
 	//go:embed judge.lua
@@ -26,7 +27,7 @@ var (
 	//go:embed batch.lua
 	batchLua string
 
-	script    = recordLua + judgeLua + releaseLua + batchLua
+	script    = firstLua + recordLua + judgeLua + releaseLua + batchLua
 	scriptSHA = fmt.Sprintf("%x", sha1.Sum([]byte(script)))
 )
 
@@ -42,13 +43,25 @@ const (
 	probe   action = "probe"
 )
 
+// What the script takes in place of a time, and two of its answers.
+const (
+	serverTime = 0
+	notedTime  = -1
+
+	answerFirstSend = "+"
+	answerDamaged   = "!"
+)
+
 // Calls on equal terms can share a run of the script.
 type terms struct {
 	action   action
-	send     core.Send     // zero lets the run pick the time and ID
 	first    *core.Counter // with width, stands for the call's counters
 	width    int
 	calendar *core.Calendar
+	noted    bool   // the call's note gives the send's time and ID
+	day      int64  // the start of that time's day
+	tag      string // the hash tag, where a run must keep to one
+	alone    *call
 }
 
 // A call is one request to the script.
@@ -56,7 +69,7 @@ type call struct {
 	terms
 	keys      []string
 	counters  []core.Counter
-	links     string
+	note      string // a send, or the links to store with one
 	timeout   time.Duration
 	abandoned atomic.Bool
 
@@ -64,6 +77,7 @@ type call struct {
 	err    error
 	answer string
 	now    time.Time
+	id     uint32 // of a first send
 }
 
 func (c *call) finish(err error) {
@@ -75,7 +89,8 @@ func (c *call) finish(err error) {
 type run struct {
 	calls []*call
 	now   time.Time // zero if the server supplies it
-	args  []any     // as go-redis takes them
+	id    uint32
+	args  []any // as go-redis takes them
 	cmd   sentOnce
 }
 
@@ -85,35 +100,38 @@ type sentOnce struct{ *redis.StringSliceCmd }
 
 func (sentOnce) NoRetry() bool { return true }
 
-// prepare builds the command. serverTime is a guess, used to pick the midnights.
-func (r *run) prepare(clock func() time.Time, serverTime time.Time) {
-	first := r.calls[0]
-	at, id := first.send.At, first.send.ID
-	if at != 0 {
-		r.now = time.UnixMilli(at)
-	} else if id = rand.Uint32N(1 << 31); clock != nil {
+// prepare builds the command. guess is of the server's time, to pick the midnights by.
+func (r *run) prepare(clock func() time.Time, guess time.Time, counters *encodedCounters) {
+	c := r.calls[0]
+	at, dayOf := int64(serverTime), guess.UnixMilli()
+	switch {
+	case c.noted:
+		at, dayOf = notedTime, c.day
+	case clock != nil:
 		r.now = clock()
-		at = r.now.UnixMilli()
+		at, dayOf = r.now.UnixMilli(), r.now.UnixMilli()
+	}
+	var dayStart, dayEnd, window int64
+	var header, tail []byte
+	if r.id = rand.Uint32N(1 << 31); c.calendar != nil {
+		dayStart, dayEnd = c.calendar.Day(dayOf)
+	}
+	if c.action == take && c.width == 1 && c.note == "" {
+		window = c.first.Window.Milliseconds()
+		header, tail = aroundFirstSend(c.first, r.id)
 	}
 
-	r.args = append(make([]any, 0, 9+len(r.calls)*len(first.keys)), "evalsha", scriptSHA, len(r.calls)*len(first.keys))
+	keys := len(r.calls) * len(c.keys)
+	r.args = append(make([]any, 0, 12+keys), "evalsha", scriptSHA, keys)
 	for _, c := range r.calls {
 		for i := range c.keys {
 			r.args = append(r.args, &c.keys[i])
 		}
 	}
-	r.args = append(r.args, string(first.action), at, id)
-	if first.calendar == nil {
-		return
-	}
-	if at == 0 {
-		at = serverTime.UnixMilli()
-	}
-	dayStart, dayEnd := first.calendar.Day(at)
-	r.args = append(r.args, dayStart, dayEnd, encodeCounters(first.counters))
+	r.args = append(r.args, string(c.action), at, r.id, dayStart, dayEnd, counters.of(c), header, tail, window)
 	for _, c := range r.calls {
-		if c.links != "" {
-			r.args = append(r.args, &c.links)
+		if c.note != "" {
+			r.args = append(r.args, &c.note)
 		}
 	}
 }
@@ -130,7 +148,7 @@ func execute(ctx context.Context, client redis.Cmdable, runs []*run) {
 
 	var again []*run
 	for _, r := range runs {
-		if r.args[0] == "evalsha" && redis.HasErrorPrefix(r.cmd.Err(), "NOSCRIPT") {
+		if err := r.cmd.Err(); err != nil && r.args[0] == "evalsha" && redis.HasErrorPrefix(err, "NOSCRIPT") {
 			r.args = append([]any{"eval", script}, r.args[2:]...)
 			again = append(again, r)
 		}
@@ -150,10 +168,16 @@ func (r *run) serverTime() (now time.Time, ok bool) {
 }
 
 // deliver finishes the calls, unless the script did nothing for a reason that
-// the next run will avoid: keys of several slots, or the wrong day's midnights.
+// another run can avoid: the wrong day's midnights, or keys that could not go together.
 func (r *run) deliver() (again []*call) {
 	reply, err := r.cmd.Result()
-	if isCrossSlot(err) && len(r.calls) > 1 || err == nil && len(reply) <= len(r.calls) {
+	if err == nil && len(reply) <= len(r.calls) {
+		return r.calls
+	}
+	if keysApart(err) && len(r.calls) > 1 {
+		for _, c := range r.calls {
+			c.alone = c
+		}
 		return r.calls
 	}
 	if now, ok := r.serverTime(); ok {
@@ -163,37 +187,12 @@ func (r *run) deliver() (again []*call) {
 		switch {
 		case err != nil:
 			c.finish(err)
-		case reply[1+i] == "!":
+		case reply[1+i] == answerDamaged:
 			c.finish(errDamaged)
 		default:
-			c.answer, c.now = reply[1+i], r.now
+			c.answer, c.now, c.id = reply[1+i], r.now, r.id
 			c.finish(nil)
 		}
 	}
 	return nil
-}
-
-func encodeCounters(counters []core.Counter) []byte {
-	type limit struct {
-		Name    string `json:"name"`
-		Max     int    `json:"max"`
-		Per     int64  `json:"per"`
-		Lockout int64  `json:"lockout"`
-	}
-	type counter struct {
-		Scope  core.Scope `json:"scope"`
-		Window int64      `json:"window"`
-		Daily  bool       `json:"daily"`
-		Limits []limit    `json:"limits"`
-	}
-	millis := func(d time.Duration) int64 { return max(d.Milliseconds(), -1) } // -1 follows the calendar
-	encoded := make([]counter, len(counters))
-	for i, c := range counters {
-		encoded[i] = counter{c.Scope, millis(c.Window), c.Daily, make([]limit, len(c.Limits))}
-		for j, l := range c.Limits {
-			encoded[i].Limits[j] = limit{l.Name, l.Max, millis(l.Per), millis(l.Lockout)}
-		}
-	}
-	text, _ := json.Marshal(encoded) // cannot fail on these types
-	return text
 }

@@ -78,10 +78,10 @@ func (s *store) Do(ctx context.Context, q *core.Query) error {
 	defer s.refusals.slot(q).Store(new(refusal))
 	switch q.Op {
 	case core.OpRefund:
-		return x.release(ctx, terms{action: remove, send: q.Send})
+		return x.release(ctx, remove)
 	case core.OpVerify:
-		return x.release(ctx, terms{action: verify})
+		return x.release(ctx, verify)
 	default:
-		return x.each(ctx, terms{action: erase}, x.keys)
+		return x.each(ctx, erase, core.Send{}, x.keys)
 	}
 }
