@@ -26,7 +26,7 @@ func TestNewReportsEveryMistake(t *testing.T) {
 			{Max: 1, Per: time.Hour, By: core.ByAll, Lockout: time.Hour, Countries: []string{"XX"}, ExceptCountries: []string{"CN"}},
 		},
 	})
-	for _, field := range strings.Fields(`Name Region Timeout AllowCountries DenyCountries Exempt[0] Rules[0].Max Rules[0].Per
+	for field := range strings.FieldsSeq(`Name Region Timeout AllowCountries DenyCountries Exempt[0] Rules[0].Max Rules[0].Per
 		Rules[0].Lockout Rules[1].Name Rules[1].Per Rules[1].By Rules[2].Lockout Rules[2].Countries Rules[2].ExceptCountries`) {
 		if !strings.Contains(fmt.Sprint(err), "Options."+field+" ") {
 			t.Errorf("no mistake names %s", field)

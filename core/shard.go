@@ -64,8 +64,7 @@ func (sh *shard) load(key uint64, s *State) (found bool) {
 		return true
 	}
 	if stored := sh.busy[key]; stored != nil {
-		*s = *stored
-		s.Entries = append(entries, stored.Entries...)
+		s.Set(stored)
 		return true
 	}
 	*s = State{Entries: entries}
@@ -89,9 +88,7 @@ func (sh *shard) save(key uint64, s *State) {
 		stored = new(State)
 		sh.busy[key] = stored
 	}
-	entries := append(stored.Entries[:0], s.Entries...)
-	*stored = *s
-	stored.Entries, stored.LockStarted = entries, false
+	stored.Set(s)
 }
 
 func (sh *shard) size() int { return len(sh.lone) + len(sh.busy) }

@@ -96,6 +96,14 @@ type State struct {
 	daily           bool
 }
 
+// Set makes s a copy of from, reusing the memory of its entries. It clears
+// LockStarted, which is true of one query only.
+func (s *State) Set(from *State) {
+	entries := s.Entries[:0]
+	*s = *from
+	s.Entries, s.LockStarted = append(entries, from.Entries...), false
+}
+
 // An Entry is one send or, on a busy key, several that count as if all were
 // made with the last.
 type Entry struct {

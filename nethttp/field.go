@@ -124,7 +124,7 @@ func (s *search) multipart(contentType string, data []byte) {
 	parts := multipart.NewReader(bytes.NewReader(data), params["boundary"])
 	for range maxParts + 1 {
 		part, err := parts.NextPart()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a body cut short
 			return
 		}
 		if err == nil && s.wants(part.FormName()) {
@@ -150,7 +150,7 @@ func (f *field) isFormKey(key string) bool {
 func (s *search) pair(key, value string) {
 	if s.isFormKey(key) {
 		s.add(value)
-	} else if strings.HasPrefix(strings.TrimSpace(value), "{") {
+	} else if value = strings.TrimSpace(value); strings.HasPrefix(value, "{") {
 		s.json([]byte(value), s.path[1:]) // Gin fills a nested struct from JSON in a form value
 	}
 }

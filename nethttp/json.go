@@ -2,7 +2,6 @@ package nethttp
 
 import (
 	"bytes"
-	"io"
 	"strings"
 	"sync"
 
@@ -19,17 +18,18 @@ type jsonReader struct {
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
-// json takes in every value at path, in one pass that builds nothing.
+// json takes in every value at path, in one pass that builds nothing. text must
+// not end in white space.
 func (s *search) json(text []byte, path []string) {
 	r := jsonReaders.Get().(*jsonReader)
 	defer jsonReaders.Put(r)
 	r.input = *bytes.NewBuffer(text)
 	r.Reset(&r.input, lenient...)
-	err := s.jsonObject(&r.Decoder, path)
+	var err error
 	for err == nil && r.InputOffset() < int64(len(text)) { // a handler could decode again
 		err = s.jsonObject(&r.Decoder, path)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil {
 		s.fail(errBadJSON)
 	}
 }

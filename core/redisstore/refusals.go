@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"hash/maphash"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,11 +33,11 @@ type refusal struct {
 
 func newRefusal(q *core.Query, now, asked, answered time.Time) *refusal {
 	r := &refusal{
-		number: q.Values[0], counters: &q.Counters[0], states: slices.Clone(q.States[:ownKeys(q)]),
+		number: q.Values[0], counters: &q.Counters[0], states: make([]core.State, ownKeys(q)),
 		now: now, asked: asked, answered: answered, life: min(rememberFor, time.UnixMilli(q.RefusedUntil()).Sub(now)),
 	}
 	for i := range r.states {
-		r.states[i].Entries, r.states[i].LockStarted = slices.Clone(r.states[i].Entries), false
+		r.states[i].Set(&q.States[i])
 	}
 	return r
 }
@@ -54,9 +53,7 @@ func (r *refusal) answers(q *core.Query, t time.Time) bool {
 	}
 	q.Now, q.Allowed = r.now.Add(t.Sub(r.answered)).UnixMilli(), false
 	for i := range r.states {
-		entries := append(q.States[i].Entries, r.states[i].Entries...)
-		q.States[i] = r.states[i]
-		q.States[i].Entries = entries
+		q.States[i].Set(&r.states[i])
 	}
 	return true
 }

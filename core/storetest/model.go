@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -123,9 +124,7 @@ func (m *model) startLocks(c client, own bool) {
 			}
 		}
 	}
-	for key, lock := range due {
-		m.locks[key] = lock
-	}
+	maps.Copy(m.locks, due)
 }
 
 func (m *model) peek(c client) verdict {

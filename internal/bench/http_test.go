@@ -207,8 +207,8 @@ func TestLoopback(t *testing.T) {
 			t.Cleanup(server.Close)
 			server.Client().Transport.(*http.Transport).MaxIdleConnsPerHost = callers
 			return func(i int) bool {
-				res := must(server.Client().Post(server.URL+"/sms/send", "application/json", strings.NewReader(`{"phone":"`+number(i)+`"}`)))
-				return res.Body.Close() == nil && res.StatusCode == http.StatusNoContent
+				res, err := server.Client().Post(server.URL+"/sms/send", "application/json", strings.NewReader(`{"phone":"`+number(i)+`"}`))
+				return err == nil && res.Body.Close() == nil && res.StatusCode == http.StatusNoContent
 			}
 		}}
 	}

@@ -157,6 +157,7 @@ func (l *sendLog) take() bool {
 			return false
 		}
 	}
-	*l = append(sends[max(0, len(sends)-9):], now)
+	*l = sends[max(0, len(sends)-9):]
+	*l = append(*l, now)
 	return true
 }
