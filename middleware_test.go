@@ -139,7 +139,13 @@ var behaviours = []struct {
 		a.expectHeaders(a.expect(send("", "X-Phone", e164), 200, ""), "Counted", e164)
 	}},
 	{"a path parameter", func(a *app) {
-		a.start(options{}, config{KeyFunc: smslimit.Param("phone"), Routes: []string{"/to/" + a.wildcard}})
+		cfg := config{KeyFunc: smslimit.Param("phone"), Routes: []string{"/to/" + a.wildcard}}
+		if a.start(options{}, cfg); a.name == "nethttp" { // there it must be behind the router
+			mux := http.NewServeMux()
+			mux.Handle("/to/{phone}", a.handler)
+			a.handler = mux
+		}
+		a.expect(request("POST", "/to/%25313800138000", "", ""), 400, "phone_invalid")
 		a.expectHeaders(a.expect(request("POST", "/to/%2B86%20138%200013%208000", "", ""), 200, ""), "Counted", e164)
 		a.expect(request("POST", "/to/+8613800138000", "", ""), 429, "rate_limited")
 	}},
@@ -194,9 +200,24 @@ var behaviours = []struct {
 			a.expect(r, 200, "")
 			a.expect(two, 400, "phone_ambiguous")
 		}
-		drained := request("POST", "/sms/send?phone=13700137000", jsonType, `{"phone":"13600136000"}`)
-		_, _ = io.Copy(io.Discard, drained.Body)
-		a.expect(drained, 400, "body_invalid")
+		for _, length := range []int64{23, -1} {
+			drained := request("POST", "/sms/send?phone=13700137000", jsonType, `{"phone":"13600136000"}`)
+			_, _ = io.Copy(io.Discard, drained.Body)
+			drained.ContentLength = length
+			a.expect(drained, 400, "body_invalid")
+		}
+	}},
+	{"the context does not print the number, and the server can clean up", func(a *app) {
+		a.start(options{}, config{})
+		a.inside = func(r *http.Request) {
+			if text := fmt.Sprintf("%v %+v", r.Context(), context.WithoutCancel(r.Context())); strings.Contains(text, r.FormValue("phone")) {
+				a.Errorf("printed %s", text)
+			}
+		}
+		r := request("POST", "/sms/send?phone=13800138000", "multipart/form-data; boundary=b", "--b\r\n\r\n\r\n--b--\r\n")
+		if a.expect(r, 200, ""); r.MultipartForm == nil {
+			a.Error("the server would not find the form's temporary files")
+		}
 	}},
 	{"a refund after the client has gone", func(a *app) {
 		a.start(options{}, config{Routes: []string{"/sms/send"}})
@@ -273,7 +294,8 @@ var behaviours = []struct {
 			{"10.0.0.1:1", "10.0.0.9", ""},
 			{"10.0.0.1:1", "", ""},
 			{"10.0.0.1:1", "198.51.100.7, unknown", "key_missing"},
-			{"@", "198.51.100.7", "key_missing"},
+			{"@", "192.0.2.1", "rate_limited"},
+			{"@", "", "key_missing"},
 		} {
 			r := send(e164)
 			r.RemoteAddr, r.Header["X-Forwarded-For"] = c.peer, strings.Split(c.forwarded, "|")

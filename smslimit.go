@@ -30,6 +30,10 @@ type (
 	Rule = core.Rule
 	// Rules can also be read from text, such as "1/minute, 5/hour lock day".
 	Rules = core.Rules
+	// A Scope is what a Rule counts by. The zero Scope is [ByPhone].
+	Scope = core.Scope
+	// A Store keeps counts and locks. Get one from [NewMemoryStore] or package redisstore.
+	Store = core.Store
 	// A Request asks to send one SMS. Phone is required.
 	Request = core.Request
 	// A Decision says whether to send. The zero Decision allows nothing.
@@ -74,7 +78,7 @@ var (
 func New(o Options) (*Limiter, error) { return core.New(o) }
 
 // NewMemoryStore returns a store for one process, of up to maxKeys keys; zero is 2,000,000.
-func NewMemoryStore(maxKeys int) core.Store { return core.NewMemoryStore(maxKeys) }
+func NewMemoryStore(maxKeys int) Store { return core.NewMemoryStore(maxKeys) }
 
 // DefaultRules returns one a minute, five an hour with a lock for the rest of the day, and ten a day.
 func DefaultRules() Rules { return core.DefaultRules() }

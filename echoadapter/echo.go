@@ -14,17 +14,21 @@ import (
 
 type contextKey struct{}
 
-// Middleware returns the middleware, for Use or a route; Pre runs before the
-// route is known. It panics on a bad Config.
+// Middleware returns the middleware, for Use or a route. It panics on a bad Config.
 func Middleware(cfg nethttp.Config) echo.MiddlewareFunc {
 	guard := nethttp.NewGuard(cfg)
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			r, unrouted := c.Request(), func() bool { return !routed(c) }
-			if !guard.Covers(r, c.Path(), unrouted) {
+			original, route := c.Request(), c.Path()
+			if route == "" {
+				route = findRoute(c)
+			}
+			unrouted := func() bool { return !routed(c, route) }
+			if !guard.Covers(original, route, unrouted) {
 				return next(c)
 			}
-			r = guard.Prepare(context.WithValue(r.Context(), contextKey{}, c), r)
+			r := guard.Prepare(context.WithValue(original.Context(), contextKey{}, c), original)
+			defer func() { original.MultipartForm = r.MultipartForm }() // for the server to clean up
 			c.SetRequest(r)
 			for _, name := range c.ParamNames() {
 				r.SetPathValue(name, c.Param(name))
@@ -37,12 +41,22 @@ func Middleware(cfg nethttp.Config) echo.MiddlewareFunc {
 	}
 }
 
-// routed consults the routes, because Path is also set for a 405 and for a
-// group's catch-all.
-func routed(c echo.Context) bool {
-	r, e := c.Request(), c.Echo()
-	return slices.ContainsFunc(cmp.Or(e.Routers()[r.Host], e.Router()).Routes(), func(route *echo.Route) bool {
-		return route.Path == c.Path() && route.Method == r.Method
+func routerOf(c echo.Context) *echo.Router {
+	return cmp.Or(c.Echo().Routers()[c.Request().Host], c.Echo().Router())
+}
+
+// findRoute keeps the middleware from passing everything if it is put in Pre,
+// which runs before the router.
+func findRoute(c echo.Context) string {
+	scratch := c.Echo().NewContext(c.Request(), nil)
+	routerOf(c).Find(c.Request().Method, echo.GetPath(c.Request()), scratch)
+	return scratch.Path()
+}
+
+// routed consults the routes, because a 405 and a group's catch-all have a path too.
+func routed(c echo.Context, path string) bool {
+	return slices.ContainsFunc(routerOf(c).Routes(), func(route *echo.Route) bool {
+		return route.Path == path && route.Method == c.Request().Method
 	})
 }
 

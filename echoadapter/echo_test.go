@@ -32,6 +32,11 @@ func TestUnroutedRequests(t *testing.T) {
 	expect(t, whole, httptest.NewRequest("POST", "/send", nil), 400)
 	expect(t, whole, httptest.NewRequest("POST", "http://other.test/hosted", nil), 400)
 
+	early := echo.New()
+	early.Pre(echoadapter.Middleware(nethttp.Config{Routes: []string{"/send/:id"}}))
+	early.POST("/send/:id", ok)
+	expect(t, early, httptest.NewRequest("POST", "/send/1", nil), 400)
+
 	grouped := echo.New()
 	grouped.Group("/api", echoadapter.Middleware(nethttp.Config{})).POST("/send/*", ok)
 	expect(t, grouped, httptest.NewRequest("POST", "/api/other", nil), 404)

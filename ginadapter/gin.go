@@ -2,6 +2,7 @@
 package ginadapter
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -22,18 +23,31 @@ func Middleware(cfg nethttp.Config) gin.HandlerFunc {
 		if !guard.Covers(c.Request, c.FullPath(), unrouted) {
 			return
 		}
-		// After ShouldBindBodyWith, the body survives only here.
-		kept, _ := c.Get(gin.BodyBytesKey)
-		if body, ok := kept.([]byte); ok {
-			c.Request.Body = io.NopCloser(bytes.NewReader(body))
-		}
-		c.Request = guard.Prepare(context.WithValue(c.Request.Context(), contextKey{}, c), c.Request)
+		original := c.Request
+		restoreBody(c)
+		r := guard.Prepare(context.WithValue(original.Context(), contextKey{}, c), original)
+		defer func() { original.MultipartForm = r.MultipartForm }() // for the server to clean up
+		c.Request = r
 		for _, param := range c.Params {
-			c.Request.SetPathValue(param.Key, param.Value)
+			r.SetPathValue(param.Key, param.Value)
 		}
-		if !guard.Admit(c.Writer, c.Request, unrouted) {
+		if guard.Admit(c.Writer, r, unrouted) {
+			c.Next()
+		} else {
 			c.Abort()
 		}
+	}
+}
+
+// restoreBody puts back what ShouldBindBodyWith drained, unless a new body has been set since.
+func restoreBody(c *gin.Context) {
+	value, _ := c.Get(gin.BodyBytesKey)
+	if kept, ok := value.([]byte); ok {
+		live := bufio.NewReaderSize(c.Request.Body, 16)
+		if _, err := live.Peek(1); err != nil {
+			live.Reset(bytes.NewReader(kept))
+		}
+		c.Request.Body = io.NopCloser(live)
 	}
 }
 

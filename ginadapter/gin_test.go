@@ -21,6 +21,9 @@ func TestWithGinsOwnHelpers(t *testing.T) {
 		keyFunc nethttp.KeyFunc
 	}{
 		"after ShouldBindBodyWith": {earlier: func(c *gin.Context) { _ = c.ShouldBindBodyWithJSON(new(form)) }},
+		"after a new body was set": {earlier: func(c *gin.Context) {
+			c.Set(gin.BodyBytesKey, []byte("encrypted"))
+		}},
 		"from the context": {
 			func(c *gin.Context) { c.Set("phone", "+8613800138000") },
 			func(r *http.Request) (string, error) { return ginadapter.Context(r).GetString("phone"), nil },
@@ -32,12 +35,13 @@ func TestWithGinsOwnHelpers(t *testing.T) {
 		}},
 	} {
 		router := gin.New()
-		router.POST("/send", c.earlier, ginadapter.Middleware(nethttp.Config{KeyFunc: c.keyFunc}), func(c *gin.Context) {
+		const route = `/sms\:send`
+		router.POST(route, c.earlier, ginadapter.Middleware(nethttp.Config{KeyFunc: c.keyFunc, Routes: []string{route}}), func(c *gin.Context) {
 			_ = c.BindJSON(new(form))
 		})
 		for _, want := range []int{200, 429} {
 			w := httptest.NewRecorder()
-			router.ServeHTTP(w, httptest.NewRequest("POST", "/send", strings.NewReader(`{"phone":"+8613800138000"}`)))
+			router.ServeHTTP(w, httptest.NewRequest("POST", "/sms:send", strings.NewReader(`{"phone":"+8613800138000"}`)))
 			if w.Code != want {
 				t.Errorf("%s: got %d %s, want %d", name, w.Code, w.Body, want)
 			}

@@ -42,7 +42,7 @@ func (s *search) request(r *http.Request) {
 	case err != nil:
 		s.fail(err)
 	case len(data) == 0:
-		if r.ContentLength > 0 && len(r.PostForm) == 0 && r.MultipartForm == nil {
+		if r.ContentLength != 0 && b.source != http.NoBody && len(r.PostForm) == 0 && r.MultipartForm == nil {
 			s.fail(errBodyBroken)
 		}
 	case compressed(r.Header["Content-Encoding"], data):
@@ -96,13 +96,22 @@ func (s *search) query(text string) {
 	for text != "" && s.fault == nil {
 		var pair string
 		pair, text, _ = strings.Cut(text, "&")
-		key, value, _ := strings.Cut(pair, "=")
-		if key, err := url.QueryUnescape(key); err == nil && s.wants(key) {
-			if value, err = url.QueryUnescape(value); err != nil {
-				s.fail(errUnreadable)
-			}
-			s.pair(key, value)
+		s.escapedPair(pair)
+		// http.AllowQuerySemicolons would find more pairs in this one.
+		for _, rest, more := strings.Cut(pair, ";"); more; {
+			pair, rest, more = strings.Cut(rest, ";")
+			s.escapedPair(pair)
 		}
+	}
+}
+
+func (s *search) escapedPair(pair string) {
+	key, value, _ := strings.Cut(pair, "=")
+	if key, err := url.QueryUnescape(key); err == nil && s.wants(key) {
+		if value, err = url.QueryUnescape(value); err != nil {
+			s.fail(errUnreadable)
+		}
+		s.pair(key, value)
 	}
 }
 
@@ -140,17 +149,21 @@ func (s *search) multipart(contentType string, data []byte) {
 	s.fail(errBadMultipart)
 }
 
-func (f *field) wants(key string) bool { return f.isFormKey(key) || strings.EqualFold(key, f.path[0]) }
+func (f *field) wants(key string) bool { return hasFold(f.formKeys, key) || hasFold(f.path, key) }
 
-func (f *field) isFormKey(key string) bool {
-	return slices.ContainsFunc(f.formKeys, func(k string) bool { return strings.EqualFold(k, key) })
+func hasFold(names []string, key string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 }
 
 // pair takes in a form value under a key that s wants.
 func (s *search) pair(key, value string) {
-	if s.isFormKey(key) {
+	if hasFold(s.formKeys, key) {
 		s.add(value)
-	} else if value = strings.TrimSpace(value); strings.HasPrefix(value, "{") {
-		s.json([]byte(value), s.path[1:]) // Gin fills a nested struct from JSON in a form value
+	}
+	// Gin fills a nested struct from JSON in a form value.
+	for i, name := range s.path[:len(s.path)-1] {
+		if text := strings.TrimSpace(value); strings.EqualFold(key, name) && strings.HasPrefix(text, "{") {
+			s.json([]byte(text), s.path[i+1:])
+		}
 	}
 }

@@ -10,36 +10,6 @@ import (
 	"github.com/smslimit/smslimit/core"
 )
 
-// Middleware returns the middleware for net/http and routers such as chi. All
-// handlers that it wraps share one limiter. It panics on a bad Config.
-func Middleware(cfg Config) func(http.Handler) http.Handler {
-	g := NewGuard(cfg)
-	return func(next http.Handler) http.Handler {
-		mux, _ := next.(*http.ServeMux)
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			listed := g.match(r.URL)
-			if listed == nil && g.patterns != nil {
-				next.ServeHTTP(w, r)
-				return
-			}
-			unrouted := func() bool {
-				if mux == nil {
-					return false
-				}
-				_, route := mux.Handler(r)
-				return route == ""
-			}
-			r = g.Prepare(r.Context(), r)
-			if listed != nil {
-				listed.setPathValues(r)
-			}
-			if g.Admit(w, r, unrouted) {
-				next.ServeHTTP(w, r)
-			}
-		})
-	}
-}
-
 // A Guard is the middleware in steps, for writing an adapter to a framework:
 // Covers, then Prepare, then Admit. Get one from [NewGuard].
 type Guard struct {
@@ -67,6 +37,9 @@ func (p *passage) Value(key any) any {
 	}
 	return p.Context.Value(key)
 }
+
+// String keeps a printed context from showing the request.
+func (*passage) String() string { return "smslimit context" }
 
 // Prepare returns a copy of r under ctx, which takes r's place from here on.
 func (g *Guard) Prepare(ctx context.Context, r *http.Request) *http.Request {

@@ -44,13 +44,16 @@ func Header(name string) KeyFunc {
 }
 
 // Param reads the number from a path parameter: {name} in net/http, :name in Gin
-// and Echo.
+// and Echo. On net/http the middleware must be behind the router, which sets it.
 func Param(name string) KeyFunc {
 	missing := missingFrom("path parameter", name)
 	return func(r *http.Request) (string, error) {
 		var s search
-		// Echo and chi leave it escaped, and Gin's *name starts with a slash.
-		s.add(strings.TrimPrefix(unescape(r.PathValue(name)), "/"))
+		value := strings.TrimPrefix(r.PathValue(name), "/") // Gin's *name starts with one
+		if r.URL.RawPath != "" {
+			value = unescape(value) // Echo and chi leave it escaped
+		}
+		s.add(value)
 		return s.result(missing)
 	}
 }

@@ -29,18 +29,34 @@ func TestRoutesErrTowardsGuarding(t *testing.T) {
 			"/sms/send": true, "/SMS/Send": true, "//sms///send/": true, "/sms/%73end": true, "/x/../sms/./send": true, "/sms%2Fsend": true,
 			"/sms": false, "/sms/sender": false, "/sms/send/more": false, "/": false,
 		},
-		"/users/{id}/code": {"/users/7/code": true, "/users/a%2Fb/code": true, "/users/../code": true, "/users/code": false},
-		"/users/:id":       {"/users/7": true, "/users/7/8": false},
-		"/sms/":            {"/sms": true, "/sms/a/b": true, "/smsx": false},
-		"/sms/{rest...}":   {"/sms/": true, "/sms/a/b": true},
-		"/sms/{$}":         {"/sms/": true, "/sms/a": false},
-		"/短信":              {"/%E7%9F%AD%E4%BF%A1": true},
+		"/users/{id}/code":    {"/users/7/code": true, "/users/a%2Fb/code": true, "/users/../code": true, "/users//code": true, "/users/code": false},
+		"/users/:id":          {"/users/7": true, "/users/7/8": false},
+		"/sms/":               {"/sms": true, "/sms/a/b": true, "/smsx": false},
+		"/sms/{rest...}":      {"/sms/": true, "/sms/a/b": true},
+		"/sms/send*":          {"/sms/send": true, "/sms/sender/x": true, "/sms/check": false, "/sms": false},
+		`/to/{n:\+?\d+}.json`: {"/to/1.json": true},
+		"/sms/{$}":            {"/sms/": true, "/sms/a": false},
+		"/短信":                 {"/%E7%9F%AD%E4%BF%A1": true},
 	} {
 		h := nethttp.Middleware(nethttp.Config{Routes: []string{route}})(nothing)
 		for path, want := range paths {
 			if guarded := status(h, httptest.NewRequest("POST", "http://a.test"+path, nil)) == 400; guarded != want {
 				t.Errorf("%s guards %s: %t, want %t", route, path, guarded, want)
 			}
+		}
+	}
+}
+
+func TestARedirectCostsNoSend(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.Handle("POST /sms/send", nothing)
+	h := nethttp.Middleware(nethttp.Config{Routes: []string{"/sms/send"}})(mux)
+	for _, step := range []struct {
+		path string
+		want int
+	}{{"//sms/send", 307}, {"/sms/send", 200}, {"//sms/send", 429}} {
+		if got := status(h, httptest.NewRequest("POST", "http://a.test"+step.path+"?phone=%2B8613800138000", nil)); got != step.want {
+			t.Fatalf("%s: got %d, want %d", step.path, got, step.want)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package nethttp
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"path"
@@ -14,78 +13,79 @@ import (
 // framework matched route. An unrouted request goes by its URL, since a
 // catch-all handler may send.
 func (g *Guard) Covers(r *http.Request, route string, unrouted func() bool) bool {
-	return g.patterns == nil || slices.Contains(g.cfg.Routes, route) || g.match(r.URL) != nil && unrouted()
+	return g.patterns == nil ||
+		slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.route == route || p.asMatched == route }) ||
+		g.coversURL(r.URL) && unrouted()
+}
+
+// coversURL tries each way that a router may read u.
+func (g *Guard) coversURL(u *url.URL) bool {
+	matches := func(path string) bool {
+		return slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(path, true) || p.matches(path, false) })
+	}
+	return g.patterns == nil || matches(u.Path) || u.RawPath != "" && matches(u.RawPath) ||
+		strings.Contains(u.Path, "/.") && matches(path.Clean(u.Path))
 }
 
 func isPath(s string) bool {
-	return strings.HasPrefix(s, "/") && !strings.Contains(s, ",/") && strings.Count(s, "{") == strings.Count(s, "}") &&
-		!strings.ContainsFunc(s, func(r rune) bool { return r == '?' || r == '#' || unicode.IsSpace(r) })
+	literal, _, _ := strings.Cut(s, "{") // chi has regexps in braces
+	return strings.HasPrefix(s, "/") && strings.Count(s, "{") == strings.Count(s, "}") &&
+		!strings.ContainsAny(literal, "?#") && !strings.Contains(s, ",/") && !strings.ContainsFunc(s, unicode.IsSpace)
 }
 
 // A pattern is an entry of Config.Routes. It matches what ServeMux would and
 // more: routers differ on case and slashes, and a miss would send unguarded.
 type pattern struct {
-	segments []segment
-	subtree  bool
+	route, asMatched string // Gin drops the escape from \:
+	segments         []segment
+	subtree          bool
 }
 
+// A segment is literal text and, if open, anything after it.
 type segment struct {
-	text     string // a literal, or a wildcard's name
-	wildcard bool
+	text string
+	open bool
 }
 
-func newPattern(route string) (p pattern) {
-	p.subtree = strings.HasSuffix(route, "/")
+func newPattern(route string) pattern {
+	p := pattern{route: route, asMatched: strings.ReplaceAll(route, `\:`, ":"), subtree: strings.HasSuffix(route, "/")}
 	for text := range strings.FieldsFuncSeq(route, func(r rune) bool { return r == '/' }) {
+		wildcard := strings.IndexAny(text, "{*")
+		if text[0] == ':' {
+			wildcard = 0
+		}
+		p.subtree = p.subtree || wildcard >= 0 && (text[wildcard] == '*' || strings.HasSuffix(text, "...}"))
 		switch {
-		case text == "{$}":
-		case text[0] == '*' || strings.HasSuffix(text, "...}"):
-			p.subtree = true
-		case text[0] == ':' || strings.Contains(text, "{"):
-			name, _, _ := strings.Cut(strings.Trim(text, ":{}"), ":")
-			p.segments = append(p.segments, segment{name, true})
-		default:
-			p.segments = append(p.segments, segment{text: unescape(text)})
+		case wildcard < 0:
+			p.segments = append(p.segments, segment{text: unescape(strings.ReplaceAll(text, `\:`, ":"))})
+		case text != "{$}":
+			p.segments = append(p.segments, segment{unescape(text[:wildcard]), true})
 		}
 	}
 	return p
 }
 
-// match returns the first pattern that any router's reading of u would match.
-func (g *Guard) match(u *url.URL) *pattern {
-	for i := range g.patterns {
-		p := &g.patterns[i]
-		if p.matches(u.Path) || u.RawPath != "" && p.matches(u.RawPath) || strings.Contains(u.Path, "/.") && p.matches(path.Clean(u.Path)) {
-			return p
-		}
-	}
-	return nil
-}
-
-func (p *pattern) matches(rest string) bool {
+// matches reads doubled slashes as one if squeeze is set, and otherwise as an
+// empty segment, which some routers give to a wildcard.
+func (p *pattern) matches(rest string, squeeze bool) bool {
+	rest = strings.TrimPrefix(rest, "/")
 	for _, s := range p.segments {
+		if squeeze {
+			rest = strings.TrimLeft(rest, "/")
+		}
+		if rest == "" {
+			return p.subtree && s.text == ""
+		}
 		var text string
-		if text, rest = nextSegment(rest); text == "" || !s.wildcard && !strings.EqualFold(unescape(text), s.text) {
+		text, rest, _ = strings.Cut(rest, "/")
+		if text = unescape(text); s.open {
+			text = text[:min(len(text), len(s.text))]
+		}
+		if !strings.EqualFold(text, s.text) {
 			return false
 		}
 	}
 	return p.subtree || strings.Trim(rest, "/") == ""
-}
-
-// setPathValues lets Param work in front of a router, which has not set them yet.
-func (p *pattern) setPathValues(r *http.Request) {
-	rest := cmp.Or(r.URL.RawPath, r.URL.Path)
-	for _, s := range p.segments {
-		var text string
-		if text, rest = nextSegment(rest); s.wildcard && r.PathValue(s.text) == "" {
-			r.SetPathValue(s.text, unescape(text))
-		}
-	}
-}
-
-func nextSegment(path string) (text, rest string) {
-	text, rest, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
-	return text, rest
 }
 
 func unescape(text string) string {

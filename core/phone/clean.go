@@ -37,10 +37,13 @@ func clean(text string) (string, error) {
 			return "", errCharacter
 		}
 	}
-	switch {
+	text = strings.TrimSpace(text)
+	switch _, fraction, dotted := strings.Cut(text, "."); {
 	case len(digits) == 0:
 		return "", ErrMissing
-	case strings.HasSuffix(strings.TrimSpace(text), ".0"):
+	case strings.ContainsAny(text, "\r\n"):
+		return "", errCharacter
+	case dotted && len(fraction) <= 2 && plain(fraction):
 		// A spreadsheet's 13800138000.0 would become a stranger's number.
 		return "", errDecimal
 	}
@@ -57,8 +60,8 @@ func plain(text string) bool {
 }
 
 func isSeparator(r rune) bool {
-	return strings.ContainsRune("()./．。／−ーｰ", r) ||
-		unicode.In(r, unicode.White_Space, unicode.Pd, unicode.Ps, unicode.Pe, unicode.Cf)
+	return strings.ContainsRune("()./．。／−ーｰ·・", r) ||
+		unicode.In(r, unicode.White_Space, unicode.Pd, unicode.Ps, unicode.Pe, unicode.Cf, unicode.Variation_Selector)
 }
 
 // asciiDigit relies on Unicode laying out every script's digits from 0 to 9.

@@ -39,10 +39,23 @@ func Parse(text, region string) (Number, error) {
 	if err != nil {
 		return Number{}, err
 	}
+	if first, _, ok := strings.Cut(text, "/"); ok {
+		// A slash may follow an area code, but after a whole number it starts another.
+		if n, err := Parse(first, region); err == nil && n.mobile() {
+			return Number{}, errCharacter
+		}
+	}
 	n, err := read(digits, region)
-	if text[0] == ' ' && digits[0] != '+' && (err != nil || !n.assigned()) {
-		// URL decoding turns an unescaped + into a space.
-		if plus, err := read("+"+digits, ""); err == nil && plus.assigned() {
+	if digits[0] == '+' {
+		return n, err
+	}
+	// URL decoding turns an unescaped + into a space.
+	lostPlus := text[0] == ' ' && (err != nil || !n.assigned())
+	// Where lengths vary, as in Germany, 49151… passes for a landline as well.
+	maybeCode := err == nil && len(n.national()) == len(digits) && strings.HasPrefix(digits, n.plan.prefix[1:])
+	if lostPlus || maybeCode {
+		plus, err := read("+"+digits, "")
+		if err == nil && (lostPlus && plus.assigned() || maybeCode && plus.mobile() && !n.mobile()) {
 			return plus, nil
 		}
 	}
@@ -88,18 +101,10 @@ func (n Number) Region() string {
 // CanBeMobile is false for a number known to be another kind of line, or of a
 // length that no mobile in its country has.
 func (n Number) CanBeMobile() bool {
-	national := n.national()
-	if n.plan.prefix == "+54" && len(national) == 10 && n.lineType() == phonenumbers.FIXED_LINE {
-		national = "9" + national
+	if n.plan.prefix == "+54" && len(n.national()) == 10 && n.lineType() == phonenumbers.FIXED_LINE {
+		n.e164 = "+549" + n.national()
 	}
-	switch phonenumbers.GetNumberType(n.plan.proto(national)) {
-	case phonenumbers.MOBILE, phonenumbers.FIXED_LINE_OR_MOBILE:
-		return true
-	case phonenumbers.UNKNOWN:
-		return n.plan.mobileLengths.has(len(national))
-	default:
-		return false
-	}
+	return n.mobile() || !n.assigned() && n.plan.mobileLengths.has(len(n.national()))
 }
 
 func (n Number) national() string { return n.e164[len(n.plan.prefix):] }
@@ -109,6 +114,11 @@ func (n Number) lineType() phonenumbers.PhoneNumberType {
 }
 
 func (n Number) assigned() bool { return n.lineType() != phonenumbers.UNKNOWN }
+
+func (n Number) mobile() bool {
+	kind := n.lineType()
+	return kind == phonenumbers.MOBILE || kind == phonenumbers.FIXED_LINE_OR_MOBILE
+}
 
 // read makes a Number of ASCII digits with an optional leading +.
 func read(digits, region string) (Number, error) {
@@ -123,7 +133,7 @@ func read(digits, region string) (Number, error) {
 			return Number{}, err
 		}
 	}
-	national = modernize(plan.prefix, national)
+	national = modernize(plan, national)
 	if !plan.lengths.has(len(national)) {
 		return Number{}, errLength
 	}
@@ -150,8 +160,13 @@ func splitAny(digits, region string) (*dialPlan, string, error) {
 }
 
 // modernize rewrites the old mobile forms that people still type.
-func modernize(prefix, national string) string {
-	switch {
+func modernize(plan *dialPlan, national string) string {
+	switch prefix := plan.prefix; {
+	case prefix == "+54" && len(national) > 11 && national[0] == '9':
+		// The international 9, and then the national 0 or 15 as well.
+		if rest, ok := plan.stripTrunk(national[1:]); ok {
+			return "9" + rest[len(rest)-10:]
+		}
 	case prefix == "+52" && len(national) == 11 && national[0] == '1':
 		return national[1:]
 	case prefix == "+55" && len(national) == 10 && national[2] >= '6':

@@ -18,7 +18,8 @@ func main() {
 		log.Fatal(err)
 	}
 
-	router := gin.Default()
+	router := gin.New() // Default would log a number that comes in the query
+	router.Use(gin.Recovery())
 	// CORS and captcha middleware go here, before the limiter.
 	router.Use(smslimit.Gin(smslimit.Config{Limiter: limiter, Routes: []string{"/sms/send"}}))
 
