@@ -137,7 +137,7 @@ func (c *Counter) limitNamed(name string) *Limit {
 		}
 	}
 	// A lock outlives a deploy that renames or removes its rule.
-	return &Limit{Name: name, order: maxRules}
+	return &Limit{Name: name, Max: 1, order: maxRules}
 }
 
 // RefusedUntil returns the time before which the number's own keys, as

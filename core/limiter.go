@@ -42,6 +42,8 @@ func (l *Limiter) Peek(ctx context.Context, r Request) (d Decision, err error) {
 // Refund takes back the send that d allowed. Call it only if the SMS certainly
 // did not go out. It lifts no lock, works after ctx is cancelled, and does
 // nothing for a refusal or a send already refunded, so it is safe to retry.
+//
+// Of a number with over 100 live sends, only the newest 16 can surely be refunded.
 func (l *Limiter) Refund(ctx context.Context, d Decision) error {
 	if d.key == "" {
 		return nil

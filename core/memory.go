@@ -46,8 +46,9 @@ func (s *memoryStore) Do(_ context.Context, q *Query) error {
 	}
 	switch q.Op {
 	case OpTake, OpPeek:
-		for !s.judge(q, keys) {
-			if !s.makeRoom(q.Now) {
+		// A sweep that frees nothing still earns one more try: another request may have swept first.
+		for swept := true; !s.judge(q, keys); swept = s.makeRoom(q.Now) {
+			if !swept {
 				return errMemoryFull
 			}
 		}
@@ -181,8 +182,12 @@ func (s *memoryStore) release(q *Query, number uint64) {
 		shard := s.shard(key)
 		shard.Lock()
 		defer shard.Unlock()
-		if shard.load(key, state) {
-			change()
+		if !shard.load(key, state) {
+			return
+		}
+		if change(); len(state.Entries) == 0 && state.LockedUntil == 0 {
+			s.keys.Add(-shard.delete(key))
+		} else {
 			shard.save(key, state)
 		}
 	}

@@ -72,10 +72,11 @@ func New(o Options) (*Limiter, error) {
 	}
 	report := under("Options")
 
+	if o.Name == "" && (o.Store != nil || o.Fallback != nil) {
+		report("Name", "is required with a Store or Fallback")
+	}
 	if o.Store == nil {
 		o.Store = NewMemoryStore(0)
-	} else if o.Name == "" {
-		report("Name", "is required with a Store")
 	}
 	if o.Region != "" {
 		o.Region = checkedRegion(o.Region, "Region", report)

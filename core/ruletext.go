@@ -87,9 +87,9 @@ func (w *words) rule() (r Rule, err error) {
 		case "by":
 			r.By, err = w.scope()
 		case "in":
-			r.Countries, err = w.countries()
+			r.Countries, err = w.countries(seen["by"])
 		case "except":
-			r.ExceptCountries, err = w.countries()
+			r.ExceptCountries, err = w.countries(seen["by"])
 		case "unverified":
 			r.Unverified = true
 		default:
@@ -134,8 +134,15 @@ func (w *words) scope() (Scope, error) {
 	}
 }
 
-func (w *words) countries() (regions []string, err error) {
-	for regions == nil || len(*w) > 0 && len((*w)[0]) == 2 && !w.atScope() {
+// countries must tell "by ip" from BY, Belarus.
+func (w *words) countries(scopeGiven bool) (regions []string, err error) {
+	for regions == nil || len(*w) > 0 && len((*w)[0]) == 2 {
+		if regions != nil && !scopeGiven && (*w)[0] == "by" && len(*w) > 1 && (*w)[1] != "lock" && (*w)[1] != "unverified" {
+			if !phone.IsRegion(strings.ToUpper((*w)[1])) {
+				break
+			}
+			return nil, fmt.Errorf(`"by %s" could be a scope or two countries: put the scope, or BY, first`, (*w)[1])
+		}
 		word := w.next()
 		if !phone.IsRegion(strings.ToUpper(word)) {
 			return nil, unexpected(word, "a region code such as CN or GB")
@@ -143,15 +150,6 @@ func (w *words) countries() (regions []string, err error) {
 		regions = append(regions, strings.ToUpper(word))
 	}
 	return regions, nil
-}
-
-// atScope tells "by ip" from BY, Belarus.
-func (w *words) atScope() bool {
-	if len(*w) < 2 || (*w)[0] != "by" {
-		return false
-	}
-	after := (*w)[1]
-	return after != "lock" && after != "unverified" && !phone.IsRegion(strings.ToUpper(after))
 }
 
 func unexpected(word, want string) error {

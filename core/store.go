@@ -41,7 +41,7 @@ type Query struct {
 	Op       Op
 	Limiter  string
 	Counters []Counter // shared between queries, and never changed
-	Values   []string  // personal data: never to be stored in clear
+	Values   []string  // personal data: must not leave the process in clear
 	Calendar *Calendar
 	Timeout  time.Duration
 

@@ -2,7 +2,8 @@
 
 local DAMAGED = '!'
 local counters = countersJSON ~= '' and cjson.decode(countersJSON)
-local width, release = counters and #counters or 1, ({ remove = remove, uncount = uncount, verify = verify })[action]
+local width = counters and #counters or 1
+local release = ({ remove = remove, uncount = uncount, undo = undo, verify = verify })[action]
 
 local function answer(request)
   local note, id, held = ARGV[NOTES + request] or '', firstID + request - 1, {}
@@ -14,7 +15,7 @@ local function answer(request)
     if not held[i] then return DAMAGED end
   end
   if release then return release(held[1], now, id) or '' end
-  return judge(counters, held, action == 'take', id, note)
+  return judge(counters, held, id, note)
 end
 
 for request = 1, #KEYS / width do
@@ -23,7 +24,9 @@ for request = 1, #KEYS / width do
 end
 
 for key, record in pairs(records) do
-  if record and record.changed and release then
+  if record and record.changed and not record.entries[1] and record.lockedUntil <= now then
+    redis.call('DEL', key) -- or a refused bot would leave a key for each number
+  elseif record and record.changed and release then
     redis.call('SET', key, encode(record), 'XX', 'KEEPTTL')
   elseif record and record.changed then
     local ttl = max(lifetime(record) + grace, record.stored and redis.call('PTTL', key) or 0)

@@ -19,8 +19,9 @@ type exchange struct {
 	links    string
 	deadline time.Time
 
-	now    time.Time // of the decision, on the store's clock
-	undone bool      // a count was made and then taken back
+	now     time.Time // of the decision, on the store's clock
+	counted []string  // by the steps so far
+	undone  bool      // those counts were taken back
 }
 
 func (s *store) begin(q *core.Query) exchange {
@@ -31,26 +32,26 @@ func (s *store) begin(q *core.Query) exchange {
 // judge asks about all keys in one atomic step where they are on one server,
 // and otherwise about the number's keys and then the rest.
 func (x *exchange) judge(ctx context.Context) (err error) {
-	q := x.q
-	q.Allowed = true
+	q, a := x.q, take
+	if q.Op == core.OpPeek {
+		a = peek
+	}
 	if !x.spread() {
-		if err = x.step(ctx, 0, len(x.keys)); !keysApart(err) {
+		if q.Allowed, err = x.step(ctx, a, 0, len(x.keys)); !keysApart(err) {
 			return err
 		}
 	}
 
 	own := ownKeys(q)
-	counted, err := x.phase(ctx, 0, own)
-	if err == nil && own < len(x.keys) && (q.Allowed || q.Op == core.OpPeek) {
-		var more []string
-		more, err = x.phase(ctx, own, len(x.keys))
-		counted = append(more, counted...)
+	q.Allowed = true
+	if err = x.phase(ctx, a, 0, own); err == nil && own < len(x.keys) && (q.Allowed || a == peek) {
+		err = x.phase(ctx, a, own, len(x.keys))
 	}
-	if x.undone = len(counted) > 0 && (err != nil || !q.Allowed); x.undone {
+	if x.undone = len(x.counted) > 0 && (err != nil || !q.Allowed); x.undone {
 		// If this fails a count stays behind, which is safe.
-		_ = x.each(ctx, uncount, q.Send, counted)
+		_ = x.each(ctx, undo, q.Send, x.counted)
 		for i, key := range x.keys {
-			if slices.Contains(counted, key) {
+			if slices.Contains(x.counted, key) {
 				q.States[i].Entries = withoutSend(q.States[i].Entries, q.Send.At)
 			}
 		}
@@ -58,49 +59,50 @@ func (x *exchange) judge(ctx context.Context) (err error) {
 	return err
 }
 
-// phase judges keys that share a slot, and returns those that it counted on.
-func (x *exchange) phase(ctx context.Context, from, to int) (counted []string, err error) {
-	allowedSoFar := x.q.Allowed
-	x.q.Allowed = true
-	err = x.step(ctx, from, to)
-	if redis.IsTryAgainError(err) && to-from > 1 {
-		// A slot that is migrating takes one key at a time.
+// phase judges keys that share a slot: together or, while it migrates, one by one.
+func (x *exchange) phase(ctx context.Context, a action, from, to int) error {
+	allowed, err := x.step(ctx, a, from, to)
+	if err == nil {
+		if x.q.Allowed = x.q.Allowed && allowed; allowed && a != peek {
+			x.counted = append(x.counted, x.keys[from:to]...)
+		}
+	} else if redis.IsTryAgainError(err) && to-from > 1 {
 		err = nil
 		for i := from; i < to && err == nil; i++ {
-			var one []string
-			one, err = x.phase(ctx, i, i+1)
-			counted = append(counted, one...)
+			alone := a
+			if a == take && sharesScope(x.q.Counters, i) {
+				alone = count // whether a lock is due depends on the scope's other keys
+			}
+			err = x.phase(ctx, alone, i, i+1)
 		}
-	} else if err == nil && x.q.Allowed && x.q.Op == core.OpTake {
-		counted = x.keys[from:to:to]
 	}
-	x.q.Allowed = x.q.Allowed && allowedSoFar
-	return counted, err
+	return err
+}
+
+func sharesScope(counters []core.Counter, i int) bool {
+	return slices.ContainsFunc(counters, func(c core.Counter) bool { return c.Scope == counters[i].Scope && c.Series != counters[i].Series })
 }
 
 // step runs the script on some of the keys. Later steps use the first one's
 // time and ID, so that the send is one send on every node.
-func (x *exchange) step(ctx context.Context, from, to int) error {
+func (x *exchange) step(ctx context.Context, a action, from, to int) (allowed bool, err error) {
 	q := x.q
 	c := &call{
-		terms: terms{action: take, first: &q.Counters[from], width: to - from, calendar: q.Calendar},
+		terms: terms{action: a, first: &q.Counters[from], width: to - from, calendar: q.Calendar},
 		keys:  x.keys[from:to], counters: q.Counters[from:to], note: x.links,
-	}
-	if q.Op == core.OpPeek {
-		c.action = peek
 	}
 	if from > 0 {
 		c.noted, c.note = true, noteOf(q.Send)
 		c.day, _ = q.Calendar.Day(q.Send.At)
 	}
 	if err := x.await(ctx, x.start(c)); err != nil {
-		return err
+		return false, err
 	}
 	if from == 0 {
 		x.now, q.Now, q.Send.At = c.now, c.now.UnixMilli(), c.now.UnixMilli()
 	}
-	q.Allowed, q.Send.ID = readVerdict(c, q.States[from:to])
-	return nil
+	allowed, q.Send.ID = readVerdict(c, q.States[from:to])
+	return allowed, nil
 }
 
 // release changes the number's key first: that is what makes it happen once.
@@ -153,7 +155,7 @@ func (x *exchange) await(ctx context.Context, c *call) (err error) {
 		err = ctx.Err()
 	}
 	// A count is worth taking back even when nobody waits for it.
-	c.abandoned.Store(c.action != uncount)
+	c.abandoned.Store(c.action != uncount && c.action != undo)
 	return err
 }
 

@@ -13,7 +13,9 @@ local firstHeader, firstTail, firstWindow, NOTES = ARGV[7], ARGV[8], tonumber(AR
 local byte, char, sub, floor, max = string.byte, string.char, string.sub, math.floor, math.max
 local SLIDING, DAILY, SERVER_TIME, NOTED_TIME = 160, 161, 0, -1
 local reply, noted = { '0' }, now == NOTED_TIME
-local grace = 60000 -- expiry runs on the server's clock, which another may trail
+-- A time from elsewhere may trail that of earlier requests, or the server's, so
+-- sends and keys are then kept a while longer.
+local grace = 60000
 
 if now == SERVER_TIME then
   local clock = redis.call('TIME')

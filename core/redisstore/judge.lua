@@ -22,8 +22,8 @@ local function fullUntil(record, limit)
   end
 end
 
--- allows judges the number's keys, or the others, and if taking starts the locks that are due.
-local function allows(counters, held, own, taking, started)
+-- allows judges the number's keys, or the others, and starts the locks that are due.
+local function allows(counters, held, own, started)
   local allowed, plainlyFull, due = true, {}, {}
   for i, counter in ipairs(counters) do
     if (counter.scope == '') == own then
@@ -43,7 +43,7 @@ local function allows(counters, held, own, taking, started)
     end
   end
   for i, lock in pairs(due) do
-    if taking and held[i].lockedUntil <= now and not plainlyFull[counters[i].scope] then
+    if action == 'take' and held[i].lockedUntil <= now and not plainlyFull[counters[i].scope] then
       held[i].lockedUntil, held[i].lockedBy, started[i] = lock.ends, lock.name, true
       touch(held[i])
     end
@@ -72,8 +72,10 @@ end
 
 -- count adds a send, drops those that no longer matter and bounds the rest.
 local function count(record, counter, entry)
-  local entries, horizon, span = record.entries, now - record.window, record.window
-  if record.daily then horizon, span = math.min(horizon, dayStart - 1), max(span, dayEnd - dayStart) end
+  local entries, horizon, span = record.entries, now - grace - record.window, max(record.window, grace)
+  if record.daily then -- just after midnight, a trailing request needs all of yesterday
+    horizon, span = math.min(horizon, now - grace < dayStart and 0 or dayStart - 1), max(span, dayEnd - dayStart)
+  end
   while entries[1] and entries[1].at <= horizon do table.remove(entries, 1) end
   local place = #entries + 1
   while place > 1 and entries[place - 1].at > now do place = place - 1 end
@@ -101,10 +103,10 @@ local function lifetime(record)
 end
 
 -- judge answers one request: the verdict, the send's ID, then each key that Go needs for the hint.
-local function judge(counters, held, taking, id, links)
-  local started = {}
-  local ownAllow = allows(counters, held, true, taking, started)
-  local allowed = ownAllow and allows(counters, held, false, taking, started)
+local function judge(counters, held, id, links)
+  local taking, started = action ~= 'peek', {}
+  local ownAllow = allows(counters, held, true, started)
+  local allowed = ownAllow and allows(counters, held, false, started)
   local answer, entry = char(allowed and 1 or 0) .. pack32(id), taking and allowed and single(now, id, '')
   for i, counter in ipairs(counters) do
     if taking then widen(held[i], counter) end

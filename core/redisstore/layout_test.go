@@ -66,7 +66,8 @@ func TestRingLosesOneShard(t *testing.T) {
 	t.Parallel()
 	servers, addrs := startShards(t)
 	ring := redistest.Closing(t, redis.NewRing(&redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 20 * time.Millisecond, ReadTimeout: 400 * time.Millisecond, MaxRetries: -1}))
-	oneNodeFails(t, servers, ring, func() bool { return ring.Len() == 2 })
+	type embedding struct{ *redis.Ring }
+	oneNodeFails(t, servers, embedding{ring}, func() bool { return ring.Len() == 2 })
 }
 
 func TestAFailedBudgetCostsTheNumberNothing(t *testing.T) {
@@ -111,6 +112,21 @@ func TestWhileASlotMigrates(t *testing.T) {
 		round()
 	}
 	c.Migrate("{login}", 2, round)
+}
+
+func TestADoubleTapLocksNobodyWhileASlotMigrates(t *testing.T) {
+	t.Parallel()
+	c := redistest.StartCluster(t, 2)
+	l := limiterOn(t, c.Client(t), core.Options{Rules: core.Rules{
+		{By: "account", Max: 1, Per: time.Hour}, {Name: "locking", By: "account", Max: 1, Per: time.Hour, Lockout: 9 * time.Hour, Unverified: true},
+	}})
+	r := core.Request{Phone: number(0).Phone, Keys: map[string]string{"account": "ann"}}
+	expect(t, l, r, true)
+	c.Migrate("{login}", 1, func() {
+		if d := expect(t, l, r, false); d.Locked {
+			t.Fatalf("got %v", d)
+		}
+	})
 }
 
 func awaitReplica(t *testing.T, replica *redistest.Server, keys int64) {

@@ -1,7 +1,7 @@
 -- A record is what one key holds; docs/redis.md gives its bytes. Records are
 -- read once and written once however many requests of a batch they serve.
 
-local MERGED, LINK = 255, 13
+local MERGED, LINK, MAX_TOP_BYTE = 255, 13, 63 -- so that sums of times fit in 48 bits
 
 local function pack32(n)
   return char(floor(n / 16777216) % 256, floor(n / 65536) % 256, floor(n / 256) % 256, n % 256)
@@ -27,13 +27,14 @@ end
 local function decode(value)
   local kind, nameLength = byte(value, 1), byte(value, 14)
   if not nameLength or kind ~= SLIDING and kind ~= DAILY then return false end
+  if byte(value, 2) > MAX_TOP_BYTE or byte(value, 8) > MAX_TOP_BYTE then return false end
   local entries, count, p = {}, 0, 15 + nameLength
   while p + 10 <= #value do
     local a, b, c, d, e, f, links, g, h, i, j, k, l, m, n = byte(value, p, p + 14)
     local at, word = number(a, b, c, d, e, f), ((g * 256 + h) * 256 + i) * 256 + j
     local first, sends, id, size = at, 1, word, 11 + links * LINK
+    if a > MAX_TOP_BYTE or links == MERGED and not n then return false end
     if links == MERGED then
-      if not n then return false end
       first, sends, id, size = at - number(0, 0, k, l, m, n), word, nil, 15
     end
     count = count + 1

@@ -12,14 +12,21 @@ end
 
 -- uncount takes out a send that is known to be counted here, merged or not.
 local function uncount(record, at, id)
-  if remove(record, at, id) then return end
+  if remove(record, at, id) then return '' end
   for i, entry in ipairs(record.entries) do
     if not entry.id and entry.first <= at and at <= entry.at then
       record.entries[i] = merged(entry.first, entry.at, entry.sends - 1)
       if entry.sends == 1 then table.remove(record.entries, i) end
-      return touch(record)
+      touch(record)
+      return ''
     end
   end
+end
+
+-- undo takes out a send that another node has just refused. No lock was on when
+-- it was counted, so a lock that is on now was started by it.
+local function undo(record, at, id)
+  if uncount(record, at, id) then record.lockedUntil, record.lockedBy = 0, '' end
 end
 
 -- verify unlinks the newest send from the keys of unverified sends.

@@ -14,14 +14,26 @@ import (
 
 var errShardMoved = errors.New("the key's Ring shard is down, or is not among the Ring's first Addrs")
 
+// Interfaces, so that a type that embeds one of these clients is known too.
+type (
+	clusterClient interface {
+		MasterForKey(ctx context.Context, key string) (*redis.Client, error)
+		ReloadState(ctx context.Context)
+	}
+	ringClient interface {
+		GetShardClientForKey(key string) (*redis.Client, error)
+		Options() *redis.RingOptions
+	}
+)
+
 // A router knows how the user's Redis is laid out. It gives each server a lane,
 // so that one that fails holds up no other.
 type router struct {
 	client redis.UniversalClient
 	clock  func() time.Time // nil for the server's
 
-	cluster  *redis.ClusterClient
-	ring     *redis.Ring
+	cluster  clusterClient
+	ring     ringClient
 	ringHash redis.ConsistentHash // over all shards, up or down
 
 	slotted atomic.Bool // a script's keys must share a hash tag
@@ -35,10 +47,10 @@ func newRouter(client redis.UniversalClient, clock func() time.Time) *router {
 	r.main.router, r.main.client = r, client
 	switch c := client.(type) {
 	case *redis.Client: // one server, until a CROSSSLOT shows otherwise
-	case *redis.Ring:
+	case ringClient:
 		r.ring, r.ringHash = c, c.Options().NewConsistentHash(slices.Collect(maps.Keys(c.Options().Addrs)))
 	default:
-		r.cluster, _ = c.(*redis.ClusterClient)
+		r.cluster, _ = c.(clusterClient)
 		r.slotted.Store(true)
 	}
 	return r

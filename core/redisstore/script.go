@@ -1,9 +1,11 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -31,11 +33,15 @@ var (
 	scriptSHA = fmt.Sprintf("%x", sha1.Sum([]byte(script)))
 )
 
+var errBadReply = errors.New("the reply is not the script's")
+
 type action string
 
 const (
 	take    action = "take"
+	count   action = "count" // take, but start no lock
 	peek    action = "peek"
+	undo    action = "undo"
 	remove  action = "remove"
 	uncount action = "uncount"
 	verify  action = "verify"
@@ -144,10 +150,15 @@ func execute(ctx context.Context, client redis.Cmdable, runs []*run) {
 		r.cmd = sentOnce{redis.NewStringSliceCmd(ctx, r.args...)}
 		_ = pipe.Process(ctx, r.cmd)
 	}
-	_, _ = pipe.Exec(ctx) // each command carries its own error
+	_, failure := pipe.Exec(ctx)
 
 	var again []*run
 	for _, r := range runs {
+		if r.cmd.Err() == nil && len(r.cmd.Val()) == 0 { // a hook can fail a pipeline and not its commands
+			r.cmd.SetErr(cmp.Or(failure, errBadReply))
+		} else if n := len(r.cmd.Val()); n > 1 && n != 1+len(r.calls) {
+			r.cmd.SetErr(errBadReply)
+		}
 		if err := r.cmd.Err(); err != nil && r.args[0] == "evalsha" && redis.HasErrorPrefix(err, "NOSCRIPT") {
 			r.args = append([]any{"eval", script}, r.args[2:]...)
 			again = append(again, r)
@@ -160,7 +171,7 @@ func execute(ctx context.Context, client redis.Cmdable, runs []*run) {
 
 // serverTime returns the time that the server reported, if it was asked and did.
 func (r *run) serverTime() (now time.Time, ok bool) {
-	if reply := r.cmd.Val(); r.cmd.Err() == nil && len(reply) > 0 {
+	if reply := r.cmd.Val(); r.cmd.Err() == nil {
 		micros, _ := strconv.ParseInt(reply[0], 10, 64)
 		return time.UnixMicro(micros), micros != 0
 	}
@@ -171,7 +182,7 @@ func (r *run) serverTime() (now time.Time, ok bool) {
 // another run can avoid: the wrong day's midnights, or keys that could not go together.
 func (r *run) deliver() (again []*call) {
 	reply, err := r.cmd.Result()
-	if err == nil && len(reply) <= len(r.calls) {
+	if err == nil && len(reply) == 1 {
 		return r.calls
 	}
 	if keysApart(err) && len(r.calls) > 1 {

@@ -30,6 +30,9 @@ func WithClock(now func() time.Time) Option {
 
 // New returns a store on client, which the caller keeps and closes. It does not
 // contact Redis, and panics if client is nil.
+//
+// Do not hide a Ring behind a wrapper, or change its shards with SetAddrs: the
+// store must know each number's own shard, and fails a number that has moved.
 func New(client redis.UniversalClient, options ...Option) core.Store {
 	if client == nil {
 		panic("smslimit: redisstore.New needs a client")

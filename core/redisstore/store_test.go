@@ -27,7 +27,6 @@ func TestKeysHoldNoPersonalDataAndExpire(t *testing.T) {
 	for _, secret := range []string{"", "one", "two"} {
 		l := limiterOn(t, s.Client(), core.Options{Rules: rules}, redisstore.WithSecret([]byte(secret)))
 		expect(t, l, r, true)
-		must(t, l.Verified(t.Context(), r.Phone))
 	}
 	keys := keysOf(t, s)
 	if len(keys) != 3*6 {
@@ -110,6 +109,26 @@ func TestRoundTrips(t *testing.T) {
 	})
 }
 
+type failingHook struct {
+	tap
+	err error
+}
+
+func (h failingHook) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(context.Context, []redis.Cmder) error { return h.err }
+}
+
+func TestAHookThatFailsThePipeline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, connect := redistest.Fake(t)
+		client, open := connect(), errors.New("circuit open")
+		client.AddHook(failingHook{err: open})
+		if err := expectUnavailable(t, limiterOn(t, client, core.Options{}), number(0)); !errors.Is(err, open) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 	t.Parallel()
 	s := redistest.Start(t)
@@ -122,6 +141,7 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 		func(key, _ string) { s.Do("del", key); s.Do("lpush", key, "x") },
 		func(key, _ string) { s.Do("set", key, "not a record, though long enough") },
 		func(key, value string) { s.Do("set", key, value[:len(value)-1]) },
+		func(key, value string) { s.Do("set", key, value[:14]+"\xff\xff\xff\xff\xff\xff"+value[20:]) },
 		func(key, value string) { s.Do("set", key, value[:20]+"\xff"+value[21:]) },
 	}
 	for i, spoil := range damage {
