@@ -180,17 +180,43 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 
 func TestTheDocumentedACLIsEnough(t *testing.T) {
 	t.Parallel()
-	s := redistest.Start(t)
+	one, cluster := redistest.Start(t), redistest.StartCluster(t, 2)
 	for i, c := range []struct {
+		servers  redistest.Cluster
 		commands string
 		options  []redisstore.Option
-	}{{"+time", nil}, {"", []redisstore.Option{redisstore.WithClock(time.Now)}}} {
+	}{
+		{redistest.Cluster{one}, "+time", nil},
+		{redistest.Cluster{one}, "", []redisstore.Option{redisstore.WithClock(time.Now)}},
+		{cluster, "+time +cluster|slots +asking", nil},
+	} {
 		user := fmt.Sprint("user", i)
-		s.Do(strings.Fields("acl setuser " + user + " on >password ~sms:1:* +eval +evalsha +get +set +del +pttl " + c.commands)...)
-		client := redistest.Closing(t, redis.NewClient(&redis.Options{Addr: s.Addr, Username: user, Password: "password"}))
+		for _, s := range c.servers {
+			s.Do(strings.Fields("acl setuser " + user + " on >password ~sms:1:* +eval +evalsha +get +set +del +pttl " + c.commands)...)
+		}
+		client := redistest.Closing(t, redis.NewUniversalClient(&redis.UniversalOptions{Addrs: c.servers.Addrs(), Username: user, Password: "password"}))
 		l := limiterOn(t, client, core.Options{}, c.options...)
 		must(t, l.Refund(t.Context(), expect(t, l, number(i), true)))
 		expect(t, l, number(i), true)
 		must(t, errors.Join(l.Verified(t.Context(), number(i).Phone), l.Reset(t.Context(), number(i))))
+	}
+}
+
+func TestALargeBudgetsKeyStaysSmall(t *testing.T) {
+	t.Parallel()
+	s, now := redistest.Start(t), time.Now()
+	sizeAt := func(limit int) int64 {
+		s.Do("flushall")
+		o := core.Options{Rules: core.Rules{{Max: limit, Per: time.Hour}}}
+		l := limiterOn(t, s.Client(), o, redisstore.WithClock(func() time.Time { return now }))
+		for range 3000 {
+			now = now.Add(2 * time.Second)
+			_, err := l.Take(t.Context(), number(0))
+			must(t, err)
+		}
+		return s.Admin.StrLen(t.Context(), keysOf(t, s)[0]).Val()
+	}
+	if small, large := sizeAt(100), sizeAt(1_000_000); large > small*3/2 {
+		t.Errorf("%d B with a Max of 1,000,000, and %d B with 100", large, small)
 	}
 }
