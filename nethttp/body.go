@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 )
 
 // A body stands in for a request's body. The first read buffers all of it, so
@@ -63,7 +62,8 @@ func (b *body) fill() *fault {
 			if left := b.declared - int64(len(b.data)); left > 0 {
 				more = min(more, left)
 			}
-			b.data = slices.Grow(b.data, int(min(more, b.limit-int64(len(b.data))))+1)
+			size := min(int64(len(b.data))+more, b.limit) + 1 // one more, to see the end
+			b.data = append(make([]byte, 0, size), b.data...)
 		}
 		n, err := b.source.Read(b.data[len(b.data):cap(b.data)])
 		b.data = b.data[:len(b.data)+n]
