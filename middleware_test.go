@@ -200,12 +200,12 @@ var behaviours = []struct {
 			a.expect(r, 200, "")
 			a.expect(two, 400, "phone_ambiguous")
 		}
-		for _, length := range []int64{23, -1} {
-			drained := request("POST", "/sms/send?phone=13700137000", jsonType, `{"phone":"13600136000"}`)
-			_, _ = io.Copy(io.Discard, drained.Body)
-			drained.ContentLength = length
-			a.expect(drained, 400, "body_invalid")
-		}
+		drained := request("POST", "/sms/send?phone=13700137000", jsonType, `{"phone":"13600136000"}`)
+		_, _ = io.Copy(io.Discard, drained.Body)
+		a.expect(drained, 400, "body_invalid")
+		emptyChunked := request("POST", "/sms/send?phone=13700137000", "", "")
+		emptyChunked.ContentLength = -1
+		a.expect(emptyChunked, 200, "")
 	}},
 	{"the context does not print the number, and the server can clean up", func(a *app) {
 		a.start(options{}, config{})

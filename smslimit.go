@@ -22,30 +22,30 @@ import (
 )
 
 type (
-	// A Limiter judges requests to send an SMS. Get one from [New].
+	// A Limiter judges requests to send an SMS. The zero value is not usable: call [New].
 	Limiter = core.Limiter
 	// Options configure a Limiter. The zero value applies [DefaultRules] in memory.
 	Options = core.Options
 	// A Rule allows Max sends per period. Max and Per are required.
 	Rule = core.Rule
-	// Rules can also be read from text, such as "1/minute, 5/hour lock day".
+	// Rules can also be read from text, such as "1/minute, 5/hour lock day". Nil stands for [DefaultRules].
 	Rules = core.Rules
 	// A Scope is what a Rule counts by. The zero Scope is [ByPhone].
 	Scope = core.Scope
-	// A Store keeps counts and locks. Get one from [NewMemoryStore] or package redisstore.
+	// A Store keeps counts and locks. Nil keeps them in memory; package redisstore shares them.
 	Store = core.Store
 	// A Request asks to send one SMS. Phone is required.
 	Request = core.Request
 	// A Decision says whether to send. The zero Decision allows nothing.
 	Decision = core.Decision
-	// An Event is one outcome, as Options.Observe sees it.
+	// An Event is one outcome, as Options.Observe sees it. Fields that do not apply are zero.
 	Event = core.Event
 
 	// Config sets up the middleware. The zero value guards every request by its "phone" field.
 	Config = nethttp.Config
-	// A KeyFunc finds the phone number in a request.
+	// A KeyFunc finds the phone number in a request. Nil is Field("phone").
 	KeyFunc = nethttp.KeyFunc
-	// A Rejection is why a request was turned away, as Config.OnReject sees it.
+	// A Rejection is why a request was turned away, as Config.OnReject sees it. Fields that do not apply are zero.
 	Rejection = nethttp.Rejection
 )
 
@@ -103,7 +103,7 @@ func Field(name string) KeyFunc { return nethttp.Field(name) }
 // Header reads the number from a request header.
 func Header(name string) KeyFunc { return nethttp.Header(name) }
 
-// Param reads the number from a path parameter.
+// Param reads the number from a path parameter. On net/http, wrap the route's handler and not the router.
 func Param(name string) KeyFunc { return nethttp.Param(name) }
 
 // FromRequest returns the decision that let r through. Send to its Phone, and only if ok.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Calendar finds the midnights of a limiter's location. The zero Calendar is
+// A Calendar gives a [Store] the limiter's midnights. The zero Calendar is
 // not usable: a [Query] carries the limiter's.
 type Calendar struct {
 	location *time.Location

@@ -42,9 +42,10 @@ func (l *Limiter) Peek(ctx context.Context, r Request) (d Decision, err error) {
 // Refund takes back the send that d allowed. Call it only if the SMS certainly
 // did not go out. It lifts no lock, works after ctx is cancelled, and does
 // nothing for a refusal or a send already refunded, so it is safe to retry.
-//
-// Of a number with over 100 live sends, only the newest 16 can surely be refunded.
 func (l *Limiter) Refund(ctx context.Context, d Decision) error {
+	if d.Allowed && d.Phone == "" {
+		return errors.New("smslimit: Refund needs the Decision as Take returned it, not a decoded copy")
+	}
 	if d.key == "" {
 		return nil
 	}
@@ -97,7 +98,7 @@ func (l *Limiter) Normalize(phone string) (string, error) {
 	return n.E164(), err
 }
 
-// Scopes returns the scopes that the limiter's rules count in.
+// Scopes tells middleware which scopes the rules count in, so what it must supply.
 func (l *Limiter) Scopes() (scopes []Scope) {
 	for _, r := range l.options.Rules {
 		if !slices.Contains(scopes, r.By) {

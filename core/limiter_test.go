@@ -3,6 +3,7 @@ package core_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -131,6 +132,15 @@ func TestDecisionMasksTheNumber(t *testing.T) {
 	slog.New(slog.NewJSONHandler(&out, nil)).Info("", "d", d, "list", []core.Decision{d})
 	if text := out.String(); strings.Contains(text, "00138") || !strings.Contains(text, "+86*********00") {
 		t.Errorf("printed %s", text)
+	}
+}
+
+func TestRefundOfADecodedDecisionIsAnError(t *testing.T) {
+	l := newLimiter(t, core.Options{})
+	var decoded core.Decision
+	text, err := json.Marshal(take(t, l, number(0)))
+	if must(t, errors.Join(err, json.Unmarshal(text, &decoded))); l.Refund(t.Context(), decoded) == nil {
+		t.Error("nothing was refunded, and nothing said so")
 	}
 }
 

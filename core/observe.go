@@ -11,7 +11,7 @@ import (
 	"github.com/smslimit/smslimit/core/phone"
 )
 
-// An Outcome is how a call ended.
+// An Outcome is how a call ended. No [Event] has the zero Outcome.
 type Outcome string
 
 // The outcomes of Take, Refund, Verified and Reset. Peek and Status have none.
@@ -27,7 +27,8 @@ const (
 	OutcomeCanceled    Outcome = "canceled" // the caller's context ended first
 )
 
-// An Event describes one call to [Options.Observe]. It holds no number in clear.
+// An Event describes one call to [Options.Observe]. It holds no number in clear,
+// and fields that do not apply are zero.
 type Event struct {
 	Limiter  string // Options.Name
 	Outcome  Outcome

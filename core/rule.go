@@ -27,6 +27,7 @@ const (
 
 // A Scope is what a rule counts by. Any lower-case name other than these, such
 // as "account", is a key that the application supplies in [Request.Keys].
+// The zero Scope is ByPhone.
 type Scope string
 
 // ByPrefix, ByCountry and ByAll are shared budgets: strangers draw on one count.
@@ -70,6 +71,7 @@ type Rule struct {
 }
 
 // Rules is a list of rules that also has a text form: see [Rules.UnmarshalText].
+// In [Options], nil stands for [DefaultRules].
 type Rules []Rule
 
 // DefaultRules returns one send a minute, five in any hour (asking for more
@@ -84,8 +86,8 @@ func DefaultRules() Rules {
 
 // PumpingRules returns [DefaultRules] and, after them, limits on unverified
 // sends by IP, number block and country, for a service that sends about
-// dailySends codes a day, nearly all to the home countries. The application
-// must call [Limiter.Verified], or real users will fill these rules.
+// dailySends codes a day, nearly all to the home countries. Both are required.
+// The application must call [Limiter.Verified], or real users will fill these rules.
 func PumpingRules(dailySends int, home ...string) Rules {
 	home = append([]string{}, home...) // not nil, so that New reports an empty list
 	share := func(divisor, least int) int { return max(dailySends/divisor, least) }

@@ -124,10 +124,10 @@ func (w *words) period(calendar time.Duration) (time.Duration, error) {
 }
 
 func (w *words) scope() (Scope, error) {
-	switch word := w.next(); word {
-	case "", "/", ":":
+	switch word := w.next(); {
+	case word == "" || word == "/" || word == ":" || isClause(word):
 		return "", unexpected(word, "a scope")
-	case "phone":
+	case word == "phone":
 		return ByPhone, nil
 	default:
 		return Scope(word), nil
@@ -137,7 +137,7 @@ func (w *words) scope() (Scope, error) {
 // countries must tell "by ip" from BY, Belarus.
 func (w *words) countries(scopeGiven bool) (regions []string, err error) {
 	for regions == nil || len(*w) > 0 && len((*w)[0]) == 2 {
-		if regions != nil && !scopeGiven && (*w)[0] == "by" && len(*w) > 1 && (*w)[1] != "lock" && (*w)[1] != "unverified" {
+		if regions != nil && !scopeGiven && (*w)[0] == "by" && len(*w) > 1 && !isClause((*w)[1]) {
 			if !phone.IsRegion(strings.ToUpper((*w)[1])) {
 				break
 			}
@@ -150,6 +150,11 @@ func (w *words) countries(scopeGiven bool) (regions []string, err error) {
 		regions = append(regions, strings.ToUpper(word))
 	}
 	return regions, nil
+}
+
+// isClause leaves out "in", which is also India.
+func isClause(word string) bool {
+	return word == "lock" || word == "by" || word == "except" || word == "unverified"
 }
 
 func unexpected(word, want string) error {

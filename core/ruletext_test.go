@@ -22,7 +22,7 @@ func TestRulesFromText(t *testing.T) {
 		"1/60s，5/1h lock day，10/day":                                   defaults,
 		"Burst: 2/90 seconds lock 1h30m by phone":                      {{Name: "burst", Max: 2, Per: 90 * time.Second, Lockout: 90 * time.Minute}},
 		"1,000,000/7 days by all,500/1d by Account":                    {{Max: 1e6, Per: 168 * time.Hour, By: core.ByAll}, {Max: 500, Per: 24 * time.Hour, By: "account"}},
-		"9/hour except by in by ip unverified":                         {{Max: 9, Per: time.Hour, By: core.ByIP, ExceptCountries: []string{"BY", "IN"}, Unverified: true}},
+		"9/hour except in by by ip unverified":                         {{Max: 9, Per: time.Hour, By: core.ByIP, ExceptCountries: []string{"IN", "BY"}, Unverified: true}},
 		"9/hour in cn HK":                                              {{Max: 9, Per: time.Hour, Countries: []string{"CN", "HK"}}},
 	} {
 		var got core.Rules
@@ -36,7 +36,7 @@ func TestRuleTextMistakesNameTheWord(t *testing.T) {
 	for text, want := range map[string]string{
 		"1/minute, 5/huor": `"huor" is not a period`, "five/hour": `"five"`, "0/hour": `"0"`, "5 hour": `"hour" is not "/"`,
 		"5/hour lokc day": `"lokc"`, "5/hour lock": "ends where it needs a period", "5/month": `"month"`, "5/60": `"60"`,
-		"5/99999999999days": `"99999999999days"`, "5/hour in UK": `"uk"`, "5/hour in CN by id": `"by id" could be`, "5/hour by": "needs a scope",
+		"5/99999999999days": `"99999999999days"`, "5/hour in UK": `"uk"`, "5/hour in CN by id": `"by id" could be`, "5/hour by unverified": `"unverified" is not a scope`, "5/hour by": "needs a scope",
 		"1/minute 5/hour": `"5"`, "5/hour lock 1h lock 2h": `"lock" is given twice`, " , ": "no rules",
 	} {
 		if err := new(core.Rules).UnmarshalText([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {

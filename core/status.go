@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// A RuleStatus is where one rule stands for a request.
+// A RuleStatus is where one rule stands for a request. An unused rule has
+// zero Used, FreesIn and LockedFor.
 type RuleStatus struct {
 	Rule      string
 	By        Scope

@@ -14,7 +14,7 @@ type Store interface {
 	Do(ctx context.Context, q *Query) error
 }
 
-// An Op is what a [Query] asks for.
+// An Op is what a [Query] asks a [Store] for. The zero Op is OpTake.
 type Op int
 
 const (
@@ -33,7 +33,7 @@ const (
 )
 
 // A Query is one call to a [Store] and its answer. Times are Unix milliseconds
-// on the store's clock.
+// on the store's clock. Only a Limiter makes one: the zero Query is not usable.
 //
 // Key i is named by Limiter, Counters[i].Series and Values[i]. The number's key
 // comes first, and other ByPhone keys before the rest.
@@ -56,13 +56,14 @@ type Query struct {
 	States  []State
 }
 
-// A Send identifies one counted send among those to its number.
+// A Send identifies one counted send to a [Store]. The zero Send matches none.
 type Send struct {
 	At int64
 	ID uint32
 }
 
-// A Counter describes the keys that count one series of sends.
+// A Counter tells a [Store] about the keys that count one series of sends. The
+// zero Counter is for a number, and has no limits.
 type Counter struct {
 	Series     string
 	Scope      Scope
@@ -76,7 +77,7 @@ type Counter struct {
 	space uint64 // a hash of the limiter's name and Series, for the memory store
 }
 
-// A Limit is the part of a [Rule] that a store enforces.
+// A Limit is the part of a [Rule] that a [Store] enforces. The zero Limit is not valid.
 type Limit struct {
 	Name         string
 	Max          int
@@ -85,7 +86,7 @@ type Limit struct {
 	order int // among the limiter's rules, to break ties
 }
 
-// A State is what a key holds. The zero State is an unused key.
+// A State is what a key of a [Store] holds. The zero State is an unused key.
 type State struct {
 	Entries     []Entry // oldest first
 	LockedUntil int64
@@ -104,8 +105,8 @@ func (s *State) Set(from *State) {
 	s.Entries, s.LockStarted = append(entries, from.Entries...), false
 }
 
-// An Entry is one send or, on a busy key, several that count as if all were
-// made with the last.
+// An Entry of a [State] is one send or, on a busy key, several that count as if
+// all were made with the last. The zero Entry counts nothing.
 type Entry struct {
 	At    int64
 	Sends int

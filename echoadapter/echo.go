@@ -14,7 +14,8 @@ import (
 
 type contextKey struct{}
 
-// Middleware returns the middleware, for Use or a route. It panics on a bad Config.
+// Middleware returns the middleware, for Use or a route. In Pre it would miss
+// path parameters and later rewrites. It panics on a bad Config.
 func Middleware(cfg nethttp.Config) echo.MiddlewareFunc {
 	guard := nethttp.NewGuard(cfg)
 	return func(next echo.HandlerFunc) echo.HandlerFunc {

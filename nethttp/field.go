@@ -42,7 +42,8 @@ func (s *search) request(r *http.Request) {
 	case err != nil:
 		s.fail(err)
 	case len(data) == 0:
-		if r.ContentLength != 0 && b.source != http.NoBody && len(r.PostForm) == 0 && r.MultipartForm == nil {
+		// With no declared length, a drained body looks just like an honest empty one.
+		if r.ContentLength > 0 && len(r.PostForm) == 0 && r.MultipartForm == nil {
 			s.fail(errBodyBroken)
 		}
 	case compressed(r.Header["Content-Encoding"], data):

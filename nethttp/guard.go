@@ -11,7 +11,7 @@ import (
 )
 
 // A Guard is the middleware in steps, for writing an adapter to a framework:
-// Covers, then Prepare, then Admit. Get one from [NewGuard].
+// Covers, then Prepare, then Admit. The zero Guard is not usable: call [NewGuard].
 type Guard struct {
 	cfg      Config
 	patterns []pattern
@@ -50,7 +50,7 @@ func (g *Guard) Prepare(ctx context.Context, r *http.Request) *http.Request {
 
 // Admit judges a request from Prepare. It reports whether to pass it on, and
 // otherwise has written the response. unrouted reports whether the request
-// matched no route, and is seldom called.
+// matched no route.
 func (g *Guard) Admit(w http.ResponseWriter, r *http.Request, unrouted func() bool) bool {
 	p, start := r.Context().(*passage), time.Now()
 	defer p.body.handOver(r)

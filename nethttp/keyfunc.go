@@ -8,7 +8,7 @@ import (
 
 // A KeyFunc finds the phone number in a request, in any spelling. An empty
 // result or core.ErrPhoneMissing is answered with phone_missing, and an error of
-// the application's own with phone_invalid.
+// the application's own with phone_invalid. In a Config, nil is Field("phone").
 type KeyFunc func(*http.Request) (string, error)
 
 // Field reads the number from the query and from a JSON, form or multipart body,

@@ -17,7 +17,8 @@ const (
 )
 
 // A Rejection is why a request was turned away. All but Decision and Err is fit
-// for the client, and is what the default response holds.
+// for the client, and is what the default response holds. Fields that do not
+// apply are zero.
 type Rejection struct {
 	Status int    `json:"status"`
 	Code   string `json:"code"` // such as "rate_limited" or "phone_invalid"

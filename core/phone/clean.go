@@ -11,43 +11,42 @@ const maxBytes = 256
 var (
 	errTooLong   = fmt.Errorf("%w: longer than %d bytes", ErrInvalid, maxBytes)
 	errCharacter = fmt.Errorf("%w: letters, extensions and lists are not accepted", ErrInvalid)
-	errDecimal   = fmt.Errorf("%w: it is written as a decimal", ErrInvalid)
+	errTail      = fmt.Errorf("%w: a whole number is followed by a slash or a decimal point", ErrInvalid)
 )
 
 // clean reduces text to ASCII digits with an optional leading +. It does not
 // leave this to phonenumbers, which skips letters and reads "A;B" as A.
-func clean(text string) (string, error) {
+//
+// mark is where the last slash or a lone dot stood, or zero.
+func clean(text string) (cleaned string, mark int, err error) {
 	if len(text) > maxBytes {
-		return "", errTooLong
+		return "", 0, errTooLong
 	}
 	if plain(text) {
-		return text, nil
+		return text, 0, nil
 	}
-	digits := make([]byte, 0, 32)
-	for _, r := range text {
+	digits, dots := make([]byte, 0, 32), strings.Count(text, ".")+strings.Count(text, "．")
+	for _, r := range strings.TrimSpace(text) {
 		switch {
 		case '0' <= r && r <= '9':
 			digits = append(digits, byte(r))
 		case (r == '+' || r == '＋') && len(digits) == 0:
 			digits = append(digits, '+')
+		case r == '/' || r == '／' || r == '.' || r == '．':
+			if dots == 1 || r == '/' || r == '／' {
+				mark = len(digits)
+			}
 		case r == ' ' || r == '-' || isSeparator(r):
 		case unicode.IsDigit(r):
 			digits = append(digits, asciiDigit(r))
 		default:
-			return "", errCharacter
+			return "", 0, errCharacter
 		}
 	}
-	text = strings.TrimSpace(text)
-	switch _, fraction, dotted := strings.Cut(text, "."); {
-	case len(digits) == 0:
-		return "", ErrMissing
-	case strings.ContainsAny(text, "\r\n"):
-		return "", errCharacter
-	case dotted && len(fraction) <= 2 && plain(fraction):
-		// A spreadsheet's 13800138000.0 would become a stranger's number.
-		return "", errDecimal
+	if len(digits) == 0 {
+		return "", 0, ErrMissing
 	}
-	return string(digits), nil
+	return string(digits), mark, nil
 }
 
 func plain(text string) bool {
@@ -60,7 +59,7 @@ func plain(text string) bool {
 }
 
 func isSeparator(r rune) bool {
-	return strings.ContainsRune("()./．。／−ーｰ·・", r) ||
+	return strings.ContainsRune("()。−ーｰ·・", r) || r != '\n' && r != '\r' && // lines make a list
 		unicode.In(r, unicode.White_Space, unicode.Pd, unicode.Ps, unicode.Pe, unicode.Cf, unicode.Variation_Selector)
 }
 

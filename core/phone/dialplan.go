@@ -131,6 +131,13 @@ func (p *dialPlan) stripTrunk(digits string) (national string, ok bool) {
 	return national, p.lengths.has(len(national))
 }
 
+// fitsCodeAndMobile reports whether digits could be the calling code, perhaps a
+// trunk prefix, and a mobile number.
+func (p *dialPlan) fitsCodeAndMobile(digits string) bool {
+	rest, ok := strings.CutPrefix(digits, p.prefix[1:])
+	return ok && (p.mobileLengths.has(len(rest)) || rest != "" && p.mobileLengths.has(len(rest)-1))
+}
+
 // proto returns a national number of this plan in phonenumbers' own form.
 func (p *dialPlan) proto(national string) *phonenumbers.PhoneNumber {
 	value, _ := strconv.ParseUint(national, 10, 64) // at most 17 digits

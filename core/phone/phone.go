@@ -21,8 +21,10 @@ var (
 	errLength      = fmt.Errorf("%w: too short or too long for its country", ErrInvalid)
 )
 
+const longestAreaCode = 6
+
 // A Number is a phone number of a possible length for its country. The zero
-// Number is no number: get one from [Parse].
+// Number is not usable: get one from [Parse].
 type Number struct {
 	e164 string
 	plan *dialPlan // of the calling code's main region
@@ -35,14 +37,14 @@ type Number struct {
 // The number's range need not be assigned, because metadata lags behind new
 // ranges.
 func Parse(text, region string) (Number, error) {
-	digits, err := clean(text)
+	digits, mark, err := clean(text)
 	if err != nil {
 		return Number{}, err
 	}
-	if first, _, ok := strings.Cut(text, "/"); ok {
-		// A slash may follow an area code, but after a whole number it starts another.
-		if n, err := Parse(first, region); err == nil && n.mobile() {
-			return Number{}, errCharacter
+	if 0 < mark && mark < len(digits) {
+		// 13800138000.0 or 0170 1234567/68, joined up, would be a stranger's number.
+		if n, err := read(digits[:mark], region); err == nil && len(n.national()) > longestAreaCode && n.assigned() {
+			return Number{}, errTail
 		}
 	}
 	n, err := read(digits, region)
@@ -52,7 +54,7 @@ func Parse(text, region string) (Number, error) {
 	// URL decoding turns an unescaped + into a space.
 	lostPlus := text[0] == ' ' && (err != nil || !n.assigned())
 	// Where lengths vary, as in Germany, 49151… passes for a landline as well.
-	maybeCode := err == nil && len(n.national()) == len(digits) && strings.HasPrefix(digits, n.plan.prefix[1:])
+	maybeCode := err == nil && len(n.national()) == len(digits) && n.plan.fitsCodeAndMobile(digits)
 	if lostPlus || maybeCode {
 		plus, err := read("+"+digits, "")
 		if err == nil && (lostPlus && plus.assigned() || maybeCode && plus.mobile() && !n.mobile()) {
@@ -164,7 +166,7 @@ func modernize(plan *dialPlan, national string) string {
 	switch prefix := plan.prefix; {
 	case prefix == "+54" && len(national) > 11 && national[0] == '9':
 		// The international 9, and then the national 0 or 15 as well.
-		if rest, ok := plan.stripTrunk(national[1:]); ok {
+		if rest, ok := plan.stripTrunk(national[1:]); ok && (len(rest) == 10 || len(rest) < len(national)-1 && rest[0] == '9') {
 			return "9" + rest[len(rest)-10:]
 		}
 	case prefix == "+52" && len(national) == 11 && national[0] == '1':

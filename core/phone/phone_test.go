@@ -68,6 +68,8 @@ func TestSpellings(t *testing.T) {
 		{"IN", "9198765432", "+919198765432"},
 		{"IR", "۰۹۱۲۳۴۵۶۷۸۹", "+989123456789"},
 		{"FR", "06.12.34.56.00", "+33612345600"},
+		{"FR", "06 12 34 56.78", "+33612345678"},
+		{"DE", "+49 33203/12345", "+493320312345"},
 		{"IT", "02 1234 5678", "+390212345678"},
 		{"RU", "8 912 345-67-89", "+79123456789"},
 		{"MX", "1 222 123 4567", "+522221234567"},
@@ -89,6 +91,24 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestEveryRegionsUsualFormats(t *testing.T) {
+	for region := range dialPlans().byRegion {
+		example := phonenumbers.GetExampleNumberForType(region, phonenumbers.MOBILE)
+		if example == nil || region == "AR" { // the library prints both the 9 and the 15 there
+			continue
+		}
+		want := phonenumbers.Format(example, phonenumbers.E164)
+		for _, format := range []phonenumbers.PhoneNumberFormat{phonenumbers.NATIONAL, phonenumbers.INTERNATIONAL} {
+			text := phonenumbers.Format(example, format)
+			for _, text := range []string{text, strings.ReplaceAll(text, " ", "."), strings.Replace(text, " ", "/", 1), want[1:]} {
+				if got := mustParse(t, text, region).E164(); got != want {
+					t.Errorf("Parse(%q, %q) = %s, want %s", text, region, got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct {
 		region, text string
@@ -99,15 +119,20 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"", "13800138000", errNoRegion},
 		{"", " 13800138000", errNoRegion},
 		{"", "+999123456789", errCountryCode},
-		{"CN", "13800138000/13900139000", errCharacter},
+		{"CN", "13800138000/13900139000", errTail},
 		{"CN", "13800138000 13900139000", errLength},
-		{"DE", "0170 1234567/68", errCharacter},
+		{"DE", "0170 1234567/68", errTail},
+		{"DE", "0151 23456789／90", errTail},
+		{"DE", "030/123456/654321", errTail},
+		{"DE", "15123456789．000\u200e", errTail},
+		{"", "+54 9 11 2345 67890", errLength},
+		{"", "+54 9 91 2345 67890", errLength},
 		{"AT", "0664123\n0664124", errCharacter},
-		{"DE", "15123456789.00", errDecimal},
+		{"DE", "15123456789.00", errTail},
 		{"CN", "+8613800138000 +8613900139000", errCharacter},
 		{"CN", "13800138000#1", errCharacter},
 		{"CN", "1380013800\xff", errCharacter},
-		{"CN", "13800138000.0", errDecimal},
+		{"CN", "13800138000.0", errTail},
 		{"CN", strings.Repeat(" ", 300) + "13800138000", errTooLong},
 	} {
 		if _, err := Parse(c.text, c.region); !errors.Is(err, c.want) {

@@ -4,6 +4,7 @@ package redisstore
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,7 +12,7 @@ import (
 	"github.com/smslimit/smslimit/core"
 )
 
-// An Option changes a default of [New].
+// An Option changes a default of [New]. It must not be nil.
 type Option func(*store)
 
 // WithSecret keys the hash that stands for a number in Redis. Without one,
@@ -34,7 +35,7 @@ func WithClock(now func() time.Time) Option {
 // Do not hide a Ring behind a wrapper, or change its shards with SetAddrs: the
 // store must know each number's own shard, and fails a number that has moved.
 func New(client redis.UniversalClient, options ...Option) core.Store {
-	if client == nil {
+	if v := reflect.ValueOf(client); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic("smslimit: redisstore.New needs a client")
 	}
 	s := &store{namer: newNamer(nil)}

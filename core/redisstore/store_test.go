@@ -109,6 +109,15 @@ func TestRoundTrips(t *testing.T) {
 	})
 }
 
+func TestANilClientPanicsAtWiringTime(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("no panic")
+		}
+	}()
+	redisstore.New((*redis.Client)(nil))
+}
+
 type failingHook struct {
 	tap
 	err error
