@@ -100,9 +100,10 @@ type State struct {
 // Set makes s a copy of from, reusing the memory of its entries. It clears
 // LockStarted, which is true of one query only.
 func (s *State) Set(from *State) {
-	entries := s.Entries[:0]
+	own := s.Entries[:0]
+	own = append(own, from.Entries...)
 	*s = *from
-	s.Entries, s.LockStarted = append(entries, from.Entries...), false
+	s.Entries, s.LockStarted = own, false
 }
 
 // An Entry of a [State] is one send or, on a busy key, several that count as if
