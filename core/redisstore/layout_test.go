@@ -174,10 +174,17 @@ func TestClusterFailover(t *testing.T) {
 	const quick = "cluster-node-timeout 1500"
 	c := redistest.StartCluster(t, 3, quick, syncAtOnce)
 	replica := redistest.Start(t, "cluster-enabled yes", quick)
-	replica.Meet(c[0])
-	redistest.Eventually(t, "the replica joins", func() bool { return replica.Admin.ClusterReplicate(t.Context(), c[0].ID()).Err() == nil })
 	for _, s := range c {
-		redistest.Eventually(t, "all know the replica", func() bool { return strings.Contains(s.Admin.ClusterNodes(t.Context()).Val(), "slave") })
+		replica.Meet(s)
+	}
+	redistest.Eventually(t, "the replica joins", func() bool { return replica.Admin.ClusterReplicate(t.Context(), c[0].ID()).Err() == nil })
+	// A replica that has not met the other masters cannot ask for their votes.
+	for _, s := range append(redistest.Cluster{replica}, c...) {
+		redistest.Eventually(t, "all know each other", func() bool {
+			nodes := s.Admin.ClusterNodes(t.Context()).Val()
+			return strings.Count(nodes, "master") == len(c) && strings.Contains(nodes, "slave") &&
+				strings.Contains(s.Admin.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
+		})
 	}
 	expectFailover(t, limiterOn(t, c.Client(t), hourly), c[0], replica)
 }
