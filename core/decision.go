@@ -120,7 +120,7 @@ func (q *Query) standing(own bool, m moment) (s standing) {
 		for j := range counter.Limits {
 			limit := &counter.Limits[j]
 			used, freeAt := state.usage(limit, m)
-			consider(bound{limit, max(0, limit.Max-used), freeAt, !own && counter.Scope.Shared()})
+			consider(bound{limit, max(0, limit.Max-used), freeAt, counter.Scope.Shared()})
 		}
 		if state.LockedUntil > m.now {
 			s.locked = true

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // A Limiter judges requests to send an SMS. It is safe for concurrent use and
@@ -21,7 +23,7 @@ type Limiter struct {
 	exempt   map[string]bool
 	plans    plans
 	calendar Calendar
-	outage   outage
+	failedAt atomic.Pointer[time.Time] // the store's latest failure; nil outside an outage
 }
 
 // Take judges a request and, if every rule allows it, counts it for all of
@@ -51,7 +53,7 @@ func (l *Limiter) Refund(ctx context.Context, d Decision) error {
 	}
 	o := l.begin()
 	o.outcome, o.phone = OutcomeRefunded, d.Phone
-	q := l.query(OpRefund, l.plans.rest.known[:1])
+	q := l.query(OpRefund, l.plans.number)
 	defer queries.Put(q)
 	q.Values, q.Send = append(q.Values, d.key), d.send
 
@@ -73,7 +75,7 @@ func (l *Limiter) Verified(ctx context.Context, phone string) error {
 	if err := n.parse(phone, l.options.Region); err != nil {
 		return err
 	}
-	return l.change(context.WithoutCancel(ctx), OpVerify, OutcomeVerified, l.plans.rest.known[:1], &Request{}, n)
+	return l.change(context.WithoutCancel(ctx), OpVerify, OutcomeVerified, l.plans.number, &Request{}, n)
 }
 
 // Reset clears the counts and locks of the number, IP and keys that r names,
@@ -83,7 +85,7 @@ func (l *Limiter) Reset(ctx context.Context, r Request) error {
 	if err := n.parse(r.Phone, l.options.Region); err != nil && !errors.Is(err, ErrPhoneMissing) {
 		return err
 	}
-	counters := r.named(countersOf(l.options.Name, l.options.Rules, func(r Rule) bool { return !r.By.Shared() }), n)
+	counters := r.named(l.plans.resettable, n)
 	if len(counters) == 0 {
 		return ErrPhoneMissing
 	}

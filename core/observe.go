@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/smslimit/smslimit/core/phone"
@@ -101,18 +100,15 @@ func (l *Limiter) emit(ctx context.Context, e Event) {
 	}
 }
 
-// An outage holds the time of the store's latest failure, or nil while all is well.
-type outage = atomic.Pointer[time.Time]
-
 // noteHealth logs the start and end of an outage. It ends only after a second
 // without failures, so that a store that fails in part is not logged per request.
 func (l *Limiter) noteHealth(ctx context.Context, err error) {
 	log := func() *slog.Logger { return cmp.Or(l.options.Logger, slog.Default()).With("limiter", l.options.Name) }
 	if err != nil {
-		if l.outage.Swap(new(time.Now())) == nil {
+		if l.failedAt.Swap(new(time.Now())) == nil {
 			log().ErrorContext(ctx, "smslimit: the store is failing", "error", err)
 		}
-	} else if last := l.outage.Load(); last != nil && time.Since(*last) >= time.Second && l.outage.CompareAndSwap(last, nil) {
+	} else if last := l.failedAt.Load(); last != nil && time.Since(*last) >= time.Second && l.failedAt.CompareAndSwap(last, nil) {
 		log().InfoContext(ctx, "smslimit: the store has recovered")
 	}
 }

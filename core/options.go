@@ -20,7 +20,7 @@ type Options struct {
 	// Store keeps the counts. Nil is NewMemoryStore(0), which limits one process.
 	Store Store
 
-	// Name is required with a Store. Limiters of different names share nothing.
+	// Name is required with a Store or Fallback. Limiters of different names share nothing.
 	Name string
 
 	// Region is the ISO 3166 code, such as "CN", by which to read a number that

@@ -16,6 +16,9 @@ type plan struct {
 type plans struct {
 	listed map[string]plan
 	rest   plan
+
+	number     []Counter // the number's key alone, where refunds and verification start
+	resettable []Counter // of any region, but no shared budget
 }
 
 func newPlans(name string, rules Rules) plans {
@@ -26,9 +29,13 @@ func newPlans(name string, rules Rules) plans {
 		}
 	}
 	p := plans{listed: map[string]plan{}, rest: planFor("")}
+	p.number = p.rest.known[:1]
+	p.resettable = countersOf(name, rules, func(r Rule) bool { return !r.By.Shared() })
 	for _, r := range rules {
 		for _, region := range slices.Concat(r.Countries, r.ExceptCountries) {
-			p.listed[region] = planFor(region)
+			if _, done := p.listed[region]; !done {
+				p.listed[region] = planFor(region)
+			}
 		}
 	}
 	return p
@@ -56,12 +63,13 @@ func countersOf(name string, rules Rules, include func(Rule) bool) []Counter {
 		if !include(r) {
 			continue
 		}
-		i := slices.IndexFunc(counters, func(c Counter) bool { return c.Series == r.series() })
+		series := r.series()
+		i := slices.IndexFunc(counters, func(c Counter) bool { return c.Series == series })
 		if i < 0 {
 			if i = len(counters); r.By == ByPhone {
 				i = 1
 			}
-			counters = slices.Insert(counters, i, Counter{Series: r.series(), Scope: r.By, Unverified: r.Unverified})
+			counters = slices.Insert(counters, i, Counter{Series: series, Scope: r.By, Unverified: r.Unverified})
 		}
 		counters[i].Limits = append(counters[i].Limits, Limit{r.Name, r.Max, r.Per, r.Lockout, order})
 		for _, c := range []*Counter{&counters[0], &counters[i]} {

@@ -69,7 +69,7 @@ func NewGuard(cfg Config) *Guard {
 	if cfg.MaxBodyBytes = cmp.Or(cfg.MaxBodyBytes, defaultMaxBodyBytes); cfg.MaxBodyBytes < 0 {
 		report("MaxBodyBytes", "is negative")
 	}
-	cfg.Routes, cfg.TrustedProxies = slices.Clone(cfg.Routes), slices.Clone(cfg.TrustedProxies)
+	cfg.TrustedProxies = slices.Clone(cfg.TrustedProxies)
 	g := &Guard{cfg: cfg}
 
 	if cfg.Routes != nil && len(cfg.Routes) == 0 {

@@ -21,7 +21,8 @@ func (g *Guard) Covers(r *http.Request, route string, unrouted func() bool) bool
 // coversURL tries each way that a router may read u.
 func (g *Guard) coversURL(u *url.URL) bool {
 	matches := func(path string) bool {
-		return slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(path, true) || p.matches(path, false) })
+		doubled := strings.Contains(path, "//")
+		return slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(path, false) || doubled && p.matches(path, true) })
 	}
 	return g.patterns == nil || matches(u.Path) || u.RawPath != "" && matches(u.RawPath) ||
 		strings.Contains(u.Path, "/.") && matches(path.Clean(u.Path))

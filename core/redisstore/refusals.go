@@ -31,10 +31,15 @@ type refusal struct {
 	life                 time.Duration
 }
 
+// newRefusal returns nil if it was not the number's own rules that refused.
 func newRefusal(q *core.Query, now, asked, answered time.Time) *refusal {
+	until := q.RefusedUntil()
+	if until == 0 {
+		return nil
+	}
 	r := &refusal{
 		number: q.Values[0], counters: &q.Counters[0], states: make([]core.State, ownKeys(q)),
-		now: now, asked: asked, answered: answered, life: min(rememberFor, time.UnixMilli(q.RefusedUntil()).Sub(now)),
+		now: now, asked: asked, answered: answered, life: min(rememberFor, time.UnixMilli(until).Sub(now)),
 	}
 	for i := range r.states {
 		r.states[i].Set(&q.States[i])

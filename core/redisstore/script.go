@@ -67,7 +67,7 @@ type terms struct {
 	noted    bool   // the call's note gives the send's time and ID
 	day      int64  // the start of that time's day
 	tag      string // the hash tag, where a run must keep to one
-	alone    *call
+	alone    *call  // the call itself, once it must share with no other
 }
 
 // A call is one request to the script.

@@ -68,9 +68,10 @@ func (s *store) Do(ctx context.Context, q *core.Query) error {
 		switch {
 		case x.undone || seen.concerns(q) && (err != nil || q.Allowed):
 			slot.Store(new(refusal))
-		case err == nil && !q.Allowed && q.RefusedUntil() != 0:
-			// The swap fails if this number was refunded or reset meanwhile.
-			slot.CompareAndSwap(seen, newRefusal(q, x.now, asked, s.clock()))
+		case err == nil && !q.Allowed:
+			if r := newRefusal(q, x.now, asked, s.clock()); r != nil {
+				slot.CompareAndSwap(seen, r) // fails if the number was refunded or reset meanwhile
+			}
 		}
 		return err
 	}
