@@ -1,0 +1,48 @@
+// Package plumbing gives the middleware what it needs from a core.Limiter,
+// without adding to the methods that users see.
+package plumbing
+
+import (
+	"context"
+	"time"
+)
+
+// Limiter is the side of a core.Limiter that faces the middleware. Request and
+// Decision are those of package core, which this package cannot import.
+type Limiter[Request, Decision any] interface {
+	// Needs says what the rules ask of a request. Update can change the answer.
+	Needs() Needs
+
+	// Take is core.Limiter.Take with a captcha to fall back on. If only Challenge
+	// rules refuse, it calls human and, on true, takes again as Human. The observer
+	// sees one outcome. With a nil human, no captcha is set up.
+	Take(ctx context.Context, r Request, human func() bool) (Decision, error)
+
+	// ReportBadRequest shows the observer and the log a request that was turned
+	// away before Take. err must not hold the number.
+	ReportBadRequest(ctx context.Context, err error, took time.Duration)
+}
+
+// Needs lists the parts of a request that some rule reads.
+type Needs struct {
+	IP, Purpose, Known bool
+	Keys               []string // the application's own scopes
+}
+
+// A Door is embedded in core.Limiter. It has no exported field or method, so
+// only [Open] gets through.
+type Door[Request, Decision any] struct{ inside Limiter[Request, Decision] }
+
+// NewDoor returns a door to inside.
+func NewDoor[Request, Decision any](inside Limiter[Request, Decision]) Door[Request, Decision] {
+	return Door[Request, Decision]{inside}
+}
+
+func (d Door[Request, Decision]) open() Limiter[Request, Decision] { return d.inside }
+
+// Open returns the middleware's side of a *core.Limiter.
+func Open[Request, Decision any](l interface {
+	open() Limiter[Request, Decision]
+}) Limiter[Request, Decision] {
+	return l.open()
+}
