@@ -27,6 +27,7 @@ type Limiter[Request, Decision any] interface {
 type Needs struct {
 	IP, Purpose, Known bool
 	Keys               []string // the application's own scopes
+	Region             string   // Options.Region, by which a number without a country code is read
 }
 
 // A Door is embedded in core.Limiter. It has no exported field or method, so
