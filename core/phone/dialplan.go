@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nyaruka/phonenumbers"
+	"github.com/nyaruka/phonenumbers/v2"
 )
 
 // A dialPlan is one region's metadata, in a form that is quick to consult.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nyaruka/phonenumbers"
+	"github.com/nyaruka/phonenumbers/v2"
 )
 
 func mustParse(t *testing.T, text, region string) Number {
@@ -93,7 +93,7 @@ func TestSpellings(t *testing.T) {
 
 func TestEveryRegionsUsualFormats(t *testing.T) {
 	for region := range dialPlans().byRegion {
-		example := phonenumbers.GetExampleNumberForType(region, phonenumbers.MOBILE)
+		example := phonenumbers.GetExampleNumberForTypeInRegion(region, phonenumbers.MOBILE)
 		if example == nil || region == "AR" { // the library prints both the 9 and the 15 there
 			continue
 		}
@@ -191,7 +191,7 @@ func TestShortCutAgreesWithParseInEveryRegion(t *testing.T) {
 				target = regions[rng.IntN(len(regions))]
 			}
 			national := random(2 + rng.IntN(14))
-			if example := phonenumbers.GetExampleNumberForType(target, phonenumbers.PhoneNumberType(rng.IntN(4))); example != nil && rng.IntN(4) > 0 {
+			if example := phonenumbers.GetExampleNumberForTypeInRegion(target, phonenumbers.PhoneNumberType(rng.IntN(4))); example != nil && rng.IntN(4) > 0 {
 				national = phonenumbers.GetNationalSignificantNumber(example)
 				kept := rng.IntN(len(national) + 1)
 				national = national[:kept] + random(len(national)-kept)
