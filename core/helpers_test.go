@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -33,20 +34,22 @@ func take(t *testing.T, l *core.Limiter, r core.Request) core.Decision {
 	return d
 }
 
-// A spyStore fails on demand and notes the largest key that it answered with.
+// A spyStore fails on demand.
 type spyStore struct {
 	core.Store
-	err         error
-	mostEntries int
+	err error
 }
 
-func (s *spyStore) Do(ctx context.Context, q *core.Query) error {
+func (s *spyStore) Take(ctx context.Context, k store.Keys, result *store.Result) error {
 	if s.err != nil {
 		return s.err
 	}
-	err := s.Store.Do(ctx, q)
-	for _, state := range q.States {
-		s.mostEntries = max(s.mostEntries, len(state.Entries))
+	return s.Store.Take(ctx, k, result)
+}
+
+func (s *spyStore) Reset(ctx context.Context, k store.Keys) error {
+	if s.err != nil {
+		return s.err
 	}
-	return err
+	return s.Store.Reset(ctx, k)
 }

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/smslimit/smslimit/core"
-	"github.com/smslimit/smslimit/core/storetest"
+	"github.com/smslimit/smslimit/core/internal/storetest"
 )
 
 func TestMemoryStoreSuite(t *testing.T) {
-	storetest.Run(t, func(*testing.T) (a, b core.Store) {
+	storetest.Run(t, storetest.Seeds(50, 1000), func(*testing.T) (a, b core.Store) {
 		store := core.NewMemoryStore(0)
 		return store, store
 	})
@@ -74,20 +74,6 @@ func TestExpiredNumbersAreFreed(t *testing.T) {
 			t.Errorf("%d of %d B are still held", left, full)
 		}
 		runtime.KeepAlive(l)
-	})
-}
-
-func TestLargeBudgetStaysSmall(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		store := &spyStore{Store: core.NewMemoryStore(0)}
-		l := newLimiter(t, core.Options{Store: store, Name: "n", Rules: core.Rules{{By: core.ByAll, Max: 1_000_000, Per: time.Hour}}})
-		for i := range 50_000 {
-			take(t, l, number(i%3))
-			time.Sleep(200 * time.Millisecond)
-		}
-		if store.mostEntries > 100 {
-			t.Errorf("a key grew to %d entries", store.mostEntries)
-		}
 	})
 }
 

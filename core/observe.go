@@ -5,78 +5,102 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/smslimit/smslimit/core/phone"
 )
 
-// An Outcome is how a call ended. No [Event] has the zero Outcome.
-type Outcome string
+const maxValueBytes = 128
 
-// The outcomes of Take, Refund, Verified and Reset. Peek and Status have none.
-const (
-	OutcomeAllowed     Outcome = "allowed"
-	OutcomeRefused     Outcome = "refused"
-	OutcomeLockStarted Outcome = "lock_started" // a refusal that began a lock-out
-	OutcomeBadRequest  Outcome = "bad_request"
-	OutcomeRefunded    Outcome = "refunded"
-	OutcomeVerified    Outcome = "verified"
-	OutcomeReset       Outcome = "reset"
-	OutcomeStoreError  Outcome = "store_error"
-	OutcomeCanceled    Outcome = "canceled" // the caller's context ended first
-)
-
-// An Event describes one call to [Options.Observe]. It holds no number in clear,
-// and fields that do not apply are zero.
-type Event struct {
-	Limiter  string // Options.Name
-	Outcome  Outcome
-	Rule     string // that refused or locked; otherwise empty
-	Phone    string // masked; empty if none was read
-	Duration time.Duration
-	Fallback bool  // the store failed, and Options.Fallback was asked
-	Err      error // why the request was bad, or how the store failed
-}
-
-// ReportBadRequest lets middleware show the observer and the log a request that
-// it turned away before Take. err must not hold the number.
-func (l *Limiter) ReportBadRequest(ctx context.Context, err error, took time.Duration) {
-	l.emit(ctx, Event{Outcome: OutcomeBadRequest, Duration: took, Err: err})
-}
-
-// An observation gathers what a call has to report.
-type observation struct {
-	start       time.Time // zero if nobody listens
-	outcome     Outcome
-	phone, rule string
-	fellBack    error
-}
-
-func (l *Limiter) begin() (o observation) {
-	if l.options.Observe != nil || l.options.Logger != nil {
-		o.start = time.Now()
+// startTiming returns the zero time if nobody listens.
+func (l *Limiter) startTiming() time.Time {
+	if l.options.Observe == nil && l.options.Logger == nil {
+		return time.Time{}
 	}
-	return o
+	return time.Now()
 }
 
-func (l *Limiter) finish(ctx context.Context, o *observation, err error) {
-	if o.start.IsZero() {
+func (l *Limiter) observeTake(ctx context.Context, start time.Time, c *call, d *Decision, err error) {
+	refused := err == nil && !d.Allowed
+	if refused && c.keys.Plan.Counters[c.longest.key].Unverified {
+		l.remindOfVerified(ctx, d.Rule)
+	}
+	if start.IsZero() {
 		return
 	}
+
+	e := newEvent(ctx, start, OutcomeAllowed, &c.number, err)
+	e.Fallback, e.Err = c.storeErr != nil, cmp.Or(err, c.storeErr)
+	if c.keys.Plan != nil {
+		for _, counter := range c.keys.Plan.Counters {
+			e.Purpose = cmp.Or(e.Purpose, counter.Purpose)
+		}
+	}
+	if refused {
+		l.describeRefusal(&e, c, d)
+	}
+	l.emit(ctx, e)
+}
+
+func (l *Limiter) describeRefusal(e *Event, c *call, d *Decision) {
+	e.Outcome, e.Rule = OutcomeRefused, d.Rule
+	if d.Challenge {
+		e.Outcome = OutcomeChallenged
+	}
+	key := c.longest.key
+	for i, lock := range c.result.Locks {
+		if lock.Started {
+			e.Outcome, e.Rule, key = OutcomeLockStarted, lock.Rule, i
+		}
+	}
+
+	e.Scope = Scope(c.keys.Plan.Counters[key].Scope)
+	value := c.keys.Values[key]
+	switch e.Scope {
+	case ByPhone, ByAll:
+	case ByPrefix:
+		e.Value, e.Phone = strings.Clone(value), ""
+	case ByIP, ByNetwork, ByCountry:
+		e.Value = value
+	default:
+		e.Value = l.printable(value, c.number.E164())
+	}
+}
+
+// printable returns an application's key, cut short, and masked if it is a phone
+// number or holds the request's. Accounts are often named by their numbers.
+func (l *Limiter) printable(key, e164 string) string {
+	if n, err := l.parse(key, ""); err == nil {
+		return phone.Mask(n.E164())
+	}
+	const shortestNumber = 6
+	if strings.Contains(key, e164[len(e164)-shortestNumber:]) {
+		return phone.Mask(e164)
+	}
+	return strings.Clone(strings.ToValidUTF8(key[:min(len(key), maxValueBytes)], ""))
+}
+
+func (l *Limiter) observeChange(ctx context.Context, start time.Time, outcome Outcome, n *number, err error) {
+	if !start.IsZero() {
+		l.emit(ctx, newEvent(ctx, start, outcome, n, err))
+	}
+}
+
+// newEvent has the outcome success, unless there is an error.
+func newEvent(ctx context.Context, start time.Time, success Outcome, n *number, err error) Event {
+	e := Event{Phone: phone.Mask(n.E164()), Country: n.Region(), Duration: time.Since(start), Err: err}
 	switch {
 	case err == nil:
-		err = o.fellBack
+		e.Outcome = success
 	case !errors.Is(err, ErrUnavailable):
-		o.outcome = OutcomeBadRequest
+		e.Outcome = OutcomeBadRequest
 	case ctx.Err() != nil:
-		o.outcome = OutcomeCanceled
+		e.Outcome = OutcomeCanceled
 	default:
-		o.outcome = OutcomeStoreError
+		e.Outcome = OutcomeStoreError
 	}
-	l.emit(ctx, Event{
-		Outcome: o.outcome, Rule: o.rule, Phone: phone.Mask(o.phone),
-		Duration: time.Since(o.start), Fallback: o.fellBack != nil, Err: err,
-	})
+	return e
 }
 
 func (l *Limiter) emit(ctx context.Context, e Event) {
@@ -88,27 +112,57 @@ func (l *Limiter) emit(ctx context.Context, e Event) {
 	if e.Outcome == OutcomeAllowed || e.Outcome == OutcomeVerified || e.Outcome == OutcomeStoreError {
 		level = slog.LevelDebug // an outage is logged once, by noteHealth
 	}
-	if log := l.options.Logger; log != nil && log.Enabled(ctx, level) {
-		attrs := []slog.Attr{
-			slog.String("limiter", e.Limiter), slog.String("phone", e.Phone), slog.String("rule", e.Rule),
-			slog.Duration("took", e.Duration), slog.Bool("fallback", e.Fallback),
-		}
-		if e.Err != nil {
-			attrs = append(attrs, slog.String("error", e.Err.Error()))
-		}
-		log.LogAttrs(ctx, level, "smslimit: "+string(e.Outcome), attrs...)
+	log := l.options.Logger
+	if log == nil || !log.Enabled(ctx, level) {
+		return
 	}
+	attrs := []slog.Attr{
+		slog.String("limiter", e.Limiter), slog.String("phone", e.Phone), slog.String("country", e.Country),
+		slog.String("rule", e.Rule), slog.Duration("took", e.Duration), slog.Bool("fallback", e.Fallback),
+	}
+	if e.Purpose != "" {
+		attrs = append(attrs, slog.String("purpose", e.Purpose))
+	}
+	if e.Value != "" {
+		attrs = append(attrs, slog.String("scope", string(e.Scope)), slog.String("value", e.Value))
+	}
+	if e.Err != nil {
+		attrs = append(attrs, slog.String("error", e.Err.Error()))
+	}
+	log.LogAttrs(ctx, level, "smslimit: "+string(e.Outcome), attrs...)
+}
+
+// alerts is the log for what must be seen even if Options.Logger is nil.
+func (l *Limiter) alerts() *slog.Logger {
+	return cmp.Or(l.options.Logger, slog.Default()).With("limiter", l.options.Name)
+}
+
+func (l *Limiter) remindOfVerified(ctx context.Context, rule string) {
+	if l.knowsOfVerified.Load() || l.knowsOfVerified.Swap(true) {
+		return
+	}
+	l.alerts().WarnContext(ctx, "smslimit: a rule for unverified sends refused, and this process has never called Verified", "rule", rule)
 }
 
 // noteHealth logs the start and end of an outage. It ends only after a second
 // without failures, so that a store that fails in part is not logged per request.
 func (l *Limiter) noteHealth(ctx context.Context, err error) {
-	log := func() *slog.Logger { return cmp.Or(l.options.Logger, slog.Default()).With("limiter", l.options.Name) }
+	if err != nil && ctx.Err() != nil {
+		return // a caller who gave up says nothing about the store
+	}
 	if err != nil {
-		if l.failedAt.Swap(new(time.Now())) == nil {
-			log().ErrorContext(ctx, "smslimit: the store is failing", "error", err)
+		previous := l.failedAt.Swap(new(time.Now()))
+		if previous == nil {
+			l.alerts().ErrorContext(ctx, "smslimit: the store is failing", "error", err)
 		}
-	} else if last := l.failedAt.Load(); last != nil && time.Since(*last) >= time.Second && l.failedAt.CompareAndSwap(last, nil) {
-		log().InfoContext(ctx, "smslimit: the store has recovered")
+		return
+	}
+	failedAt := l.failedAt.Load()
+	if failedAt == nil || time.Since(*failedAt) < time.Second {
+		return
+	}
+	first := l.failedAt.CompareAndSwap(failedAt, nil)
+	if first {
+		l.alerts().InfoContext(ctx, "smslimit: the store has recovered")
 	}
 }

@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/smslimit/smslimit/core/phone"
+	"github.com/smslimit/smslimit/internal/plumbing"
 )
 
 const defaultTimeout = 500 * time.Millisecond
@@ -27,7 +28,8 @@ type Options struct {
 	// has no country code. Empty refuses such numbers.
 	Region string
 
-	// Location says whose midnight ends the day. Nil is time.Local.
+	// Location says whose midnight ends the day. Nil is the zone of Region (that
+	// of its capital, if it has several), or UTC with no Region.
 	Location *time.Location
 
 	// Rules, at most 64, all apply at once. Nil is DefaultRules(); empty is an error.
@@ -44,6 +46,10 @@ type Options struct {
 	// those of the regions listed, with ErrPhoneNotAllowed. Nil refuses none.
 	AllowCountries, DenyCountries []string
 
+	// DenyPrefixes refuses numbers that start with one of these, such as "+86 170",
+	// with ErrPhoneNotAllowed.
+	DenyPrefixes []string
+
 	// MobileOnly refuses numbers that cannot be mobile lines with ErrPhoneNotAllowed.
 	MobileOnly bool
 
@@ -53,25 +59,16 @@ type Options struct {
 	// Observe, if not nil, is called with every outcome, on the caller's goroutine.
 	Observe func(context.Context, Event)
 
-	// Logger records every outcome. With nil, only the start and end of a store
-	// outage are logged, to slog.Default().
+	// Logger records every outcome. With nil, only store outages and mistakes in
+	// wiring are logged, to slog.Default().
 	Logger *slog.Logger
 }
-
-// A reporter notes a mistake in the named field.
-type reporter func(field, problem string)
 
 // New returns a limiter, or every mistake in the options. It does not contact
 // the store.
 func New(o Options) (*Limiter, error) {
-	var mistakes []error
-	under := func(parent string) reporter {
-		return func(field, problem string) {
-			mistakes = append(mistakes, fmt.Errorf("smslimit: %s.%s %s", parent, field, problem))
-		}
-	}
-	report := under("Options")
-
+	var m mistakes
+	report := m.under("Options")
 	if o.Name == "" && (o.Store != nil || o.Fallback != nil) {
 		report("Name", "is required with a Store or Fallback")
 	}
@@ -81,44 +78,65 @@ func New(o Options) (*Limiter, error) {
 	if o.Region != "" {
 		o.Region = checkedRegion(o.Region, "Region", report)
 	}
-	if o.Timeout = cmp.Or(o.Timeout, defaultTimeout); o.Timeout < time.Millisecond {
+	if o.Location == nil {
+		o.Location = phone.Zone(o.Region)
+	}
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
+	if o.Timeout < time.Millisecond {
 		report("Timeout", "must be zero or at least 1ms")
 	}
-	o.AllowCountries = checkedCountries(o.AllowCountries, "AllowCountries", report)
-	if len(o.DenyCountries) > 0 {
-		o.DenyCountries = checkedCountries(o.DenyCountries, "DenyCountries", report)
-	}
 
-	if o.Rules = slices.Clone(o.Rules); o.Rules == nil {
-		o.Rules = DefaultRules()
-	} else if len(o.Rules) == 0 || len(o.Rules) > maxRules {
-		report("Rules", fmt.Sprintf("must be nil or hold 1 to %d rules", maxRules))
+	p := newPolicy(o, &m)
+	if len(m) > 0 {
+		return nil, errors.Join(m...)
 	}
-	names := map[string]bool{}
-	for i, r := range o.Rules {
-		report := under(fmt.Sprintf("Options.Rules[%d]", i))
-		if r = r.checked(report); names[r.Name] {
-			report("Name", fmt.Sprintf("%q is taken by an earlier rule", r.Name))
+	l := &Limiter{options: o}
+	l.door = plumbing.NewDoor[Request, Decision](forMiddleware{l})
+	l.policy.Store(p)
+	return l, nil
+}
+
+// Update replaces Rules, AllowCountries, DenyCountries, DenyPrefixes, MobileOnly
+// and Exempt in one step, while the limiter serves. It keeps the counts and locks.
+//
+// The other options stay as they are: leave them zero, or as they were given to
+// [New]. Update returns every mistake, and then changes nothing.
+func (l *Limiter) Update(o Options) error {
+	var m mistakes
+	now := l.options
+	for _, option := range []struct {
+		name    string
+		changed bool
+	}{
+		{"Store", o.Store != nil && o.Store != now.Store},
+		{"Fallback", o.Fallback != nil && o.Fallback != now.Fallback},
+		{"Name", o.Name != "" && o.Name != now.Name},
+		{"Region", o.Region != "" && !strings.EqualFold(strings.TrimSpace(o.Region), now.Region)},
+		{"Location", o.Location != nil && o.Location.String() != now.Location.String()},
+		{"Timeout", o.Timeout != 0 && o.Timeout != now.Timeout},
+	} {
+		if option.changed {
+			m.under("Options")(option.name, "cannot be changed by Update")
 		}
-		o.Rules[i], names[r.Name] = r, true
 	}
 
-	exempt := map[string]bool{}
-	for i, text := range o.Exempt {
-		if n, err := phone.Parse(text, o.Region); err != nil {
-			report(fmt.Sprintf("Exempt[%d]", i), "cannot be read: "+err.Error())
-		} else {
-			exempt[n.Key()] = true
-		}
+	o.Name, o.Region, o.Location, o.Timeout = now.Name, now.Region, now.Location, now.Timeout
+	p := newPolicy(o, &m)
+	if len(m) > 0 {
+		return errors.Join(m...)
 	}
+	l.policy.Store(p)
+	return nil
+}
 
-	if mistakes != nil {
-		return nil, errors.Join(mistakes...)
+// mistakes gathers all that is wrong with some options.
+type mistakes []error
+
+// A reporter adds a mistake in the named field.
+type reporter func(field, problem string)
+
+func (m *mistakes) under(parent string) reporter {
+	return func(field, problem string) {
+		*m = append(*m, fmt.Errorf("smslimit: %s.%s %s", parent, field, problem))
 	}
-	return &Limiter{
-		options:  o,
-		exempt:   exempt,
-		plans:    newPlans(o.Name, o.Rules),
-		calendar: Calendar{location: cmp.Or(o.Location, time.Local)},
-	}, nil
 }

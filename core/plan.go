@@ -1,83 +1,185 @@
 package core
 
 import (
-	"hash/maphash"
+	"fmt"
+	"math"
 	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
-var spaceSeed = maphash.MakeSeed()
+var errPurpose = fmt.Errorf("%w: the request needs a purpose that a rule names", ErrKeyMissing)
 
-// A plan is the counters that apply to the numbers of some regions.
-type plan struct {
-	stranger, known []Counter
+// A requestKind is all that decides which rules apply to a request.
+type requestKind struct {
+	region, purpose     string // empty unless a rule names them
+	known, human, owner bool
 }
 
-// plans holds a plan for each region that a rule lists, and one for the rest.
+// plans turns rules into a store.Plan for each kind of request.
 type plans struct {
-	listed map[string]plan
-	rest   plan
+	options  Options
+	calendar *store.Calendar
 
-	number     []Counter // the number's key alone, where refunds and verification start
-	resettable []Counter // of any region, but no shared budget
+	regions  map[string]string // that a rule lists
+	purposes map[string]string
+	ordinary *store.Plan // for the zero requestKind
+	byKind   sync.Map    // the others, made when first needed
+
+	// The number's main keys, where refunds and verification start.
+	mainKey, ownersKey, bothKeys *store.Plan
 }
 
-func newPlans(name string, rules Rules) plans {
-	planFor := func(region string) plan {
-		return plan{
-			stranger: countersOf(name, rules, func(r Rule) bool { return r.appliesTo(region) }),
-			known:    countersOf(name, rules, func(r Rule) bool { return r.appliesTo(region) && !r.By.Shared() }),
-		}
-	}
-	p := plans{listed: map[string]plan{}, rest: planFor("")}
-	p.number = p.rest.known[:1]
-	p.resettable = countersOf(name, rules, func(r Rule) bool { return !r.By.Shared() })
-	for _, r := range rules {
+func newPlans(o Options) *plans {
+	p := &plans{options: o, calendar: &store.Calendar{Location: o.Location}, regions: map[string]string{}, purposes: map[string]string{}}
+	// Each name maps to itself, so that a requestKind holds our string and not the caller's.
+	for _, r := range o.Rules {
 		for _, region := range slices.Concat(r.Countries, r.ExceptCountries) {
-			if _, done := p.listed[region]; !done {
-				p.listed[region] = planFor(region)
-			}
+			p.regions[region] = region
+		}
+		if r.Purpose != "" {
+			p.purposes[r.Purpose] = r.Purpose
 		}
 	}
+	p.ordinary = p.newPlan(p.counters(requestKind{}))
+	main, owners := p.ordinary.Counters[0], p.counters(requestKind{owner: true})[0]
+	p.mainKey = p.newPlan([]store.Counter{main})
+	p.ownersKey = p.newPlan([]store.Counter{owners})
+	p.bothKeys = p.newPlan([]store.Counter{main, owners})
 	return p
 }
 
-func (p *plans) counters(n *number, known bool) []Counter {
-	chosen := p.rest
-	if len(p.listed) > 0 {
-		if listed, ok := p.listed[n.Region()]; ok {
-			chosen = listed
-		}
-	}
-	if known {
-		return chosen.known
-	}
-	return chosen.stranger
+func (p *plans) newPlan(counters []store.Counter) *store.Plan {
+	return store.NewPlan(p.options.Name, p.options.Timeout, p.calendar, counters)
 }
 
-// countersOf groups the included rules by series, in the order of a [Query].
-// The number's counter is there even without rules, and keeps sends as long as
-// any rule does, because refunds and verification start from it.
-func countersOf(name string, rules Rules, include func(Rule) bool) []Counter {
-	counters := []Counter{{Series: Rule{}.series()}}
-	for order, r := range rules {
-		if !include(r) {
-			continue
-		}
-		series := r.series()
-		i := slices.IndexFunc(counters, func(c Counter) bool { return c.Series == series })
-		if i < 0 {
-			if i = len(counters); r.By == ByPhone {
-				i = 1
-			}
-			counters = slices.Insert(counters, i, Counter{Series: series, Scope: r.By, Unverified: r.Unverified})
-		}
-		counters[i].Limits = append(counters[i].Limits, Limit{r.Name, r.Max, r.Per, r.Lockout, order})
-		for _, c := range []*Counter{&counters[0], &counters[i]} {
-			c.Window, c.Daily = max(c.Window, r.Per), c.Daily || r.Per == CalendarDay
-		}
+func (p *plans) kindOf(r *Request, n *number) requestKind {
+	kind := requestKind{known: r.Known, human: r.Human, owner: r.Owner}
+	if len(p.regions) > 0 {
+		kind.region = p.regions[n.Region()]
 	}
-	for i := range counters {
-		counters[i].space = maphash.Comparable(spaceSeed, [2]string{name, counters[i].Series})
+	if len(p.purposes) > 0 {
+		kind.purpose = p.purposes[lowerWord(r.Purpose)]
+	}
+	return kind
+}
+
+// forRequest returns the plan by which to take or peek.
+func (p *plans) forRequest(r *Request, n *number) (*store.Plan, error) {
+	kind := p.kindOf(r, n)
+	if len(p.purposes) > 0 && kind.purpose == "" {
+		return nil, errPurpose // an invented purpose must not buy a fresh quota
+	}
+	if kind == (requestKind{}) {
+		return p.ordinary, nil
+	}
+	plan, made := p.byKind.Load(kind)
+	if !made {
+		plan, _ = p.byKind.LoadOrStore(kind, p.newPlan(p.counters(kind)))
+	}
+	return plan.(*store.Plan), nil
+}
+
+// forStatus returns the counters of strangers and owners alike. What r leaves out
+// narrows nothing: without a purpose, it has those of every purpose.
+func (p *plans) forStatus(r *Request, n *number) ([]store.Counter, error) {
+	kind := p.kindOf(r, n)
+	if len(p.purposes) > 0 && kind.purpose == "" && r.Purpose != "" {
+		return nil, errPurpose
+	}
+	return p.bothSets(func(rule Rule) bool {
+		switch {
+		case kind.purpose != "" && !rule.appliesFor(kind.purpose), kind.known && rule.By.Shared():
+			return false
+		case !n.given():
+			return rule.By != ByAll
+		}
+		return rule.appliesIn(kind.region)
+	}), nil
+}
+
+// forReset returns the counters of every rule that is not a shared budget.
+func (p *plans) forReset() []store.Counter {
+	return p.bothSets(func(rule Rule) bool { return !rule.By.Shared() })
+}
+
+func (p *plans) bothSets(applies func(Rule) bool) []store.Counter {
+	owners := p.group(func(r Rule) bool { return applies(r) && r.By == ByPhone && !r.Unverified })
+	return append(p.group(applies), forOwners(owners)...)
+}
+
+// counters returns the keys that a kind of request is judged by and counted on.
+func (p *plans) counters(kind requestKind) []store.Counter {
+	counters := p.group(func(r Rule) bool {
+		spared := kind.known && r.By.Shared() || kind.owner && r.Unverified
+		return !spared && r.appliesIn(kind.region) && r.appliesFor(kind.purpose)
+	})
+	if kind.owner {
+		counters = forOwners(counters)
+	}
+	if kind.human {
+		counters = forHumans(counters)
 	}
 	return counters
 }
+
+// group makes a counter of each series among the rules that apply. The number's
+// main key comes first. It is there even without rules, and keeps sends as long
+// as any rule does, because refunds and verification start from it.
+func (p *plans) group(applies func(Rule) bool) []store.Counter {
+	counters := []store.Counter{{Series: Rule{}.series(), Main: true}}
+	for order, r := range p.options.Rules {
+		limit := store.Limit{
+			Name: r.Name, Max: r.Max, Per: milliseconds(r.Per), Lockout: milliseconds(r.Lockout),
+			Earn: int64(math.Round(r.Earn * store.EarnUnit)), Challenge: r.Challenge, Order: order,
+		}
+		counters[0].Outlast(limit)
+		if !applies(r) {
+			continue
+		}
+		series := r.series()
+		i := slices.IndexFunc(counters, func(c store.Counter) bool { return c.Series == series })
+		if i < 0 {
+			i = len(counters)
+			counters = append(counters, store.Counter{
+				Series: series, Scope: string(r.By), Purpose: r.Purpose, Shared: r.By.Shared(), Unverified: r.Unverified,
+			})
+		}
+		counters[i].Limits = append(counters[i].Limits, limit)
+		counters[i].Earns = counters[i].Earns || r.Earn > 0
+		counters[i].Serve(limit)
+	}
+	return counters
+}
+
+// forOwners moves the number's own counters to their second set.
+func forOwners(counters []store.Counter) []store.Counter {
+	for i := range counters {
+		if c := &counters[i]; Scope(c.Scope) == ByPhone {
+			c.Series, c.Owner = c.Series+" owner", true
+		}
+	}
+	return counters
+}
+
+// forHumans leaves out the Challenge limits, and the keys that have no others.
+func forHumans(counters []store.Counter) []store.Counter {
+	for i := range counters {
+		c := &counters[i]
+		c.Limits = slices.DeleteFunc(c.Limits, func(l store.Limit) bool { return l.Challenge })
+		c.Earns = false
+	}
+	return slices.DeleteFunc(counters, func(c store.Counter) bool { return len(c.Limits) == 0 && !c.Main })
+}
+
+func milliseconds(d time.Duration) int64 {
+	if d == CalendarDay || d == RestOfDay {
+		return store.Midnight
+	}
+	return d.Milliseconds()
+}
+
+func lowerWord(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

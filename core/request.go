@@ -2,26 +2,21 @@ package core
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
-	"slices"
+	"strings"
 
 	"github.com/smslimit/smslimit/core/phone"
 )
 
-// A limiter's errors match one of these with [errors.Is], and never hold the
+// The errors of Take match one of these with [errors.Is], and never hold the
 // number. All but ErrUnavailable cost no quota.
 var (
 	ErrPhoneMissing    = phone.ErrMissing
 	ErrPhoneInvalid    = phone.ErrInvalid
+	ErrPhoneAmbiguous  = phone.ErrAmbiguous // also matches ErrPhoneInvalid
 	ErrPhoneNotAllowed = errors.New("phone number not allowed")
-	ErrKeyMissing      = errors.New("missing key")
+	ErrKeyMissing      = errors.New("missing key")                 // an IP, a key or a purpose
 	ErrUnavailable     = errors.New("smslimit: store unavailable") // failed, timed out or full
-)
-
-var (
-	errCountry   = fmt.Errorf("%w: its country is not served", ErrPhoneNotAllowed)
-	errNotMobile = fmt.Errorf("%w: it is not a mobile number", ErrPhoneNotAllowed)
 )
 
 // A Request asks to send one SMS. Only Phone is required, unless a rule counts
@@ -30,7 +25,15 @@ type Request struct {
 	// Phone is the number in any spelling.
 	Phone string
 
-	// IP is the client's address, for ByIP rules.
+	// Region overrides [Options.Region] for this number. It may be an ISO 3166 code
+	// or a calling code: "DE", "+49" or "49".
+	Region string
+
+	// Purpose is what the code is for, such as "login". Once any rule has a Purpose,
+	// this must be one that a rule names. Letter case does not matter.
+	Purpose string
+
+	// IP is the client's address, for ByIP and ByNetwork rules.
 	IP netip.Addr
 
 	// Keys holds the application's own keys by scope, such as "account".
@@ -38,66 +41,84 @@ type Request struct {
 
 	// Known marks a known customer. Shared budgets neither refuse nor count the send.
 	Known bool
+
+	// Human marks a request that passed a captcha. Challenge rules do not refuse it,
+	// and its send earns nothing.
+	Human bool
+
+	// Owner marks a request from a device that has verified this number before.
+	// Unverified rules neither refuse nor count it. Owners share a second set of the
+	// number's rules, which strangers cannot fill or lock.
+	Owner bool
 }
 
 // A number looks up its region only if asked, and once: where countries share a
-// calling code, that takes microseconds.
+// calling code, that takes a search.
 type number struct {
 	phone.Number
 	region string
 }
 
-func (n *number) parse(text, region string) (err error) {
+// parse reads a number by country or, if that is blank, by Options.Region.
+func (l *Limiter) parse(text, country string) (n number, err error) {
+	region := l.options.Region
+	if strings.TrimSpace(country) != "" {
+		region, err = phone.ParseCountry(country)
+		if err != nil {
+			return n, err
+		}
+	}
 	n.Number, err = phone.Parse(text, region)
-	return err
+	return n, err
 }
 
+func (n *number) given() bool { return n.E164() != "" }
+
+// Region is empty if no number was given.
 func (n *number) Region() string {
-	if n.region == "" {
+	if n.region == "" && n.given() {
 		n.region = n.Number.Region()
 	}
 	return n.region
 }
 
-// admit applies the options that refuse a number outright.
-func (o *Options) admit(n *number) error {
-	if o.AllowCountries != nil || len(o.DenyCountries) > 0 {
-		region := n.Region()
-		if o.AllowCountries != nil && !slices.Contains(o.AllowCountries, region) || slices.Contains(o.DenyCountries, region) {
-			return errCountry
-		}
-	}
-	if o.MobileOnly && !n.CanBeMobile() {
-		return errNotMobile
-	}
-	return nil
-}
-
 // value returns what the request counts under in scope, or "" if it does not say.
+// Stored keys are made from it, so its forms must not change.
 func (r *Request) value(scope Scope, n *number) string {
 	switch scope {
 	case ByPhone:
 		return n.Key()
 	case ByPrefix:
 		key := n.Key()
-		return key[:len(key)-4]
+		return key[:max(0, len(key)-4)]
 	case ByCountry:
 		return n.Region()
 	case ByAll:
 		return "*"
 	case ByIP:
-		switch ip := r.IP.Unmap(); {
-		case ip.Is4():
-			return ip.String()
-		case ip.Is6():
-			return netip.PrefixFrom(ip, 64).Masked().String()
-		}
-		return ""
+		return network(r.IP, 32, 64)
+	case ByNetwork:
+		return network(r.IP, 24, 48)
 	}
 	return r.Keys[string(scope)]
 }
 
-// named returns those of counters for which the request has a value.
-func (r *Request) named(counters []Counter, n *number) []Counter {
-	return slices.DeleteFunc(slices.Clone(counters), func(c Counter) bool { return r.value(c.Scope, n) == "" })
+// All IPv4 clients of a NAT64 gateway arrive from this one prefix.
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// network returns the network of ip that has the given length, or ip itself if that is all of it.
+func network(ip netip.Addr, bits4, bits6 int) string {
+	ip = ip.Unmap().WithZone("")
+	if nat64.Contains(ip) {
+		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
+	}
+	switch {
+	case ip.Is6():
+		return netip.PrefixFrom(ip, bits6).Masked().String()
+	case !ip.IsValid():
+		return ""
+	case bits4 == ip.BitLen():
+		return ip.String()
+	}
+	return netip.PrefixFrom(ip, bits4).Masked().String()
 }

@@ -1,16 +1,26 @@
 package core
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
 // A RuleStatus is where one rule stands for a request. An unused rule has
 // zero Used, FreesIn and LockedFor.
 type RuleStatus struct {
-	Rule      string
-	By        Scope
+	Rule    string
+	By      Scope
+	Purpose string
+
+	// Owner marks the second set of the number's rules, which its owners share.
+	Owner bool
+
+	// Max includes the room that verified sends have earned.
 	Used, Max int
 
 	// FreesIn is the wait until the rule next gains room, and zero if it is unused.
@@ -20,44 +30,62 @@ type RuleStatus struct {
 	LockedFor time.Duration
 }
 
-// Status answers "why did this customer get no code?". It returns, in order,
-// the rules that apply to r, leaving out those whose IP or key r does not name,
-// and changes nothing. It shows shared budgets, so it is for staff, not clients.
+// Status answers "why did this customer get no code?". It returns, in order, the
+// rules of the number, IP and keys that r names, and then the owners' rules that
+// are in use. Without a Purpose it has those of every purpose. It changes nothing.
+//
+// It shows shared budgets, so it is for staff, not clients.
 func (l *Limiter) Status(ctx context.Context, r Request) ([]RuleStatus, error) {
-	n := new(number)
-	err := n.parse(r.Phone, l.options.Region)
-	if err != nil || l.exempt[n.Key()] {
+	c := newCall(l.policy.Load())
+	defer c.release()
+	err := l.admit(c, &r)
+	if c.exempt || err != nil && !errors.Is(err, ErrPhoneMissing) {
 		return nil, err
 	}
-	q := l.query(OpPeek, r.named(l.plans.counters(n, r.Known), n))
-	defer queries.Put(q)
-	if err = l.options.admit(n); err == nil {
-		err = q.fill(&r, n)
-	}
-	if err == nil {
-		_, err = l.askEither(ctx, q)
-	}
+	counters, err := c.policy.plans.forStatus(&r, &c.number)
 	if err != nil {
 		return nil, err
 	}
+	if err := c.setNamedKeys(counters, &r); err != nil {
+		return nil, err
+	}
+	if err := l.ask(ctx, c, Store.Peek); err != nil {
+		return nil, err
+	}
+	return c.statuses(), nil
+}
 
-	m := l.calendar.moment(q.Now)
-	until := func(t int64) time.Duration { return time.Duration(max(0, t-m.now)) * time.Millisecond }
-	statuses := make([]RuleStatus, len(l.options.Rules))
-	for i, counter := range q.Counters {
-		state := &q.States[i]
-		for _, limit := range counter.Limits {
-			used, freeAt := state.usage(&limit, m)
-			statuses[limit.order] = RuleStatus{Rule: limit.Name, By: counter.Scope, Used: used, Max: limit.Max, FreesIn: until(freeAt)}
+// setNamedKeys keeps the counters for which r has a value.
+func (c *call) setNamedKeys(counters []store.Counter, r *Request) error {
+	counters = slices.DeleteFunc(counters, func(counter store.Counter) bool {
+		return r.value(Scope(counter.Scope), &c.number) == ""
+	})
+	if len(counters) == 0 {
+		return ErrPhoneMissing
+	}
+	return c.setKeys(c.policy.plans.newPlan(counters), r)
+}
+
+func (c *call) statuses() []RuleStatus {
+	byRule := func(a, b blocker) int { return cmp.Compare(a.limit.Order, b.limit.Order) }
+	var strangers, owners []RuleStatus
+	for _, b := range slices.SortedStableFunc(c.blockers, byRule) {
+		counter := &c.keys.Plan.Counters[b.key]
+		list := &strangers
+		if counter.Owner {
+			list = &owners
 		}
-		if state.LockedUntil <= m.now {
-			continue
+		// A lock comes right after its rule, unless that rule is gone.
+		if !b.locked || b.limit.Order == maxRules {
+			*list = append(*list, RuleStatus{Rule: b.limit.Name, By: Scope(counter.Scope), Purpose: counter.Purpose, Owner: counter.Owner})
 		}
-		if order := counter.limitNamed(state.LockedBy).order; order < len(l.options.Rules) {
-			statuses[order].LockedFor = until(state.LockedUntil)
+		status := &(*list)[len(*list)-1]
+		if b.locked {
+			status.LockedFor = duration(b.FreesIn)
 		} else {
-			statuses = append(statuses, RuleStatus{Rule: state.LockedBy, By: counter.Scope, LockedFor: until(state.LockedUntil)})
+			status.Used, status.Max, status.FreesIn = b.Used, b.Max, duration(b.FreesIn)
 		}
 	}
-	return slices.DeleteFunc(statuses, func(s RuleStatus) bool { return s.Rule == "" }), nil
+	owners = slices.DeleteFunc(owners, func(s RuleStatus) bool { return s.Used == 0 && s.LockedFor == 0 })
+	return append(strangers, owners...)
 }

@@ -2,6 +2,8 @@
 package storetest
 
 import (
+	"os"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,8 +17,9 @@ import (
 // store must follow the bubble's clock.
 type Opener func(t *testing.T) (a, b core.Store)
 
-// Run tests the stores that open returns.
-func Run(t *testing.T, open Opener) {
+// Run tests the stores that open returns, and compares them with the model for
+// the given number of seeds.
+func Run(t *testing.T, modelSeeds uint64, open Opener) {
 	run := func(name string, test func(*rig)) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -30,12 +33,20 @@ func Run(t *testing.T, open Opener) {
 	for _, line := range timelines(t) {
 		run("timeline/"+line.Name, line.play)
 	}
-	for _, s := range stories {
+	for _, s := range slices.Concat(stories, featureStories) {
 		run(s.name, s.test)
 	}
-	for seed := range uint64(modelSeeds) {
+	for seed := range modelSeeds {
 		run("model", func(r *rig) { compareWithModel(r, seed) })
 	}
+}
+
+// Seeds returns long if the environment has SMSLIMIT_LONG=1, and otherwise quick.
+func Seeds(quick, long uint64) uint64 {
+	if os.Getenv("SMSLIMIT_LONG") == "1" {
+		return long
+	}
+	return quick
 }
 
 type rig struct {
@@ -86,5 +97,15 @@ func (r *rig) refused(l *core.Limiter, request core.Request, rule string, wait t
 	r.Helper()
 	if d := r.take(l, request); d.Allowed || d.Rule != rule || d.RetryAfter != wait {
 		r.Fatalf("got %v, want a refusal by %s for %s", d, rule, wait)
+	}
+}
+
+// expectUsed checks the count of each rule that Status lists.
+func (r *rig) expectUsed(l *core.Limiter, request core.Request, want ...int) {
+	r.Helper()
+	status, err := l.Status(r.Context(), request)
+	r.must(err)
+	if !slices.EqualFunc(status, want, func(s core.RuleStatus, used int) bool { return s.Used == used }) {
+		r.Fatalf("got %+v, want %v used", status, want)
 	}
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/smslimit/smslimit/core"
 )
 
-var stories = []struct {
+type story struct {
 	name string
 	test func(*rig)
-}{
+}
+
+var stories = []story{
 	{"200 at once get one send", simultaneousRequests},
 	{"200 at once share a budget", simultaneousBudget},
 	{"names share nothing", separateNames},
@@ -136,7 +138,7 @@ func otherInstance(r *rig) {
 	r.must(b.Verified(canceled, on(0).Phone))
 	r.refused(a, on(2), "device", time.Hour)
 
-	r.refused(a, on(0), "minute", time.Minute)
+	r.refused(a, on(0), "device", time.Hour) // the longer of its two waits
 	r.must(b.Reset(r.Context(), on(0)))
 	time.Sleep(250 * time.Millisecond)
 	r.allowed(a, on(0))

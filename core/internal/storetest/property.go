@@ -1,18 +1,17 @@
 package storetest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/smslimit/smslimit/core"
 )
 
-const (
-	modelSeeds = 24
-	modelSteps = 150
-)
+const modelSteps = 150
 
 // Each starts the day before its clocks change. Havana and Santiago skip or repeat midnight.
 var zones = []struct{ name, start string }{
@@ -36,8 +35,11 @@ func randomRules(rng *rand.Rand, scopes bool) (rules core.Rules) {
 			Lockout: pick(rng, 0, 0, time.Second, 2*time.Hour, core.RestOfDay),
 		}
 		if scopes {
-			r.By = pick(rng, core.ByPhone, core.ByPhone, core.ByIP, core.ByIP, core.ByPrefix, core.ByCountry, core.ByAll, "account")
-			r.Unverified = rng.IntN(3) == 0
+			r.By = pick(rng, core.ByPhone, core.ByPhone, core.ByIP, core.ByIP, core.ByNetwork, core.ByPrefix, core.ByCountry, core.ByAll, "account")
+			r.Unverified, r.Challenge, r.Purpose = rng.IntN(2) == 0, rng.IntN(4) == 0, pick(rng, "", "", "", "", "login", "reset")
+			if r.Unverified {
+				r.Earn = pick(rng, 0, 0.5, 1.5, 3)
+			}
 			switch rng.IntN(6) {
 			case 0:
 				r.Countries = []string{"CN", "US"}
@@ -45,7 +47,7 @@ func randomRules(rng *rand.Rand, scopes bool) (rules core.Rules) {
 				r.ExceptCountries = []string{"CN"}
 			}
 		}
-		if r.By.Shared() {
+		if r.By.Shared() || r.Challenge {
 			r.Lockout = 0
 		}
 		rules = append(rules, r)
@@ -53,15 +55,23 @@ func randomRules(rng *rand.Rand, scopes bool) (rules core.Rules) {
 	return rules
 }
 
-func randomClient(rng *rand.Rand) client {
+func randomClient(rng *rand.Rand, rules core.Rules) client {
 	n := pick(rng, [2]string{"+8613800138000", "CN"}, [2]string{"+8613800138000", "CN"}, [2]string{"+8613800138001", "CN"},
 		[2]string{"+12015550123", "US"}, [2]string{"+18762101234", "JM"})
-	ip := pick(rng, [2]string{"192.0.2.1", "a"}, [2]string{"::ffff:192.0.2.1", "a"}, [2]string{"2001:db8::1", "b"}, [2]string{"2001:db8::2:1", "b"})
+	// An address, what it counts as, and its network.
+	ip := pick(rng, [3]string{"192.0.2.1", "a", "A"}, [3]string{"::ffff:192.0.2.1", "a", "A"}, [3]string{"64:ff9b::c000:202", "b", "A"},
+		[3]string{"2001:db8::1", "c", "C"}, [3]string{"2001:db8::2:1", "c", "C"}, [3]string{"2001:db8:0:1::1", "d", "C"})
 	account := pick(rng, "ann", "bob")
-	return client{
-		core.Request{Phone: n[0], IP: netip.MustParseAddr(ip[0]), Keys: map[string]string{"account": account}, Known: rng.IntN(8) == 0},
-		map[core.Scope]string{core.ByPhone: n[0], core.ByPrefix: n[0][:len(n[0])-4], core.ByCountry: n[1], core.ByIP: ip[1], "account": account},
+	r := core.Request{
+		Phone: n[0], IP: netip.MustParseAddr(ip[0]), Keys: map[string]string{"account": account},
+		Known: rng.IntN(8) == 0, Human: rng.IntN(6) == 0, Owner: rng.IntN(6) == 0,
 	}
+	for _, i := range rng.Perm(len(rules)) {
+		r.Purpose = cmp.Or(r.Purpose, rules[i].Purpose)
+	}
+	return client{r, map[core.Scope]string{
+		core.ByPhone: n[0], core.ByPrefix: n[0][:len(n[0])-4], core.ByCountry: n[1], core.ByIP: ip[1], core.ByNetwork: ip[2], "account": account,
+	}}
 }
 
 func compareWithModel(r *rig, seed uint64) {
@@ -73,11 +83,11 @@ func compareWithModel(r *rig, seed uint64) {
 	r.must(err)
 	time.Sleep(time.Until(start.Add(23 * time.Hour)))
 
-	m := &model{rules: randomRules(rng, seed%3 != 0), location: location, locks: map[modelKey]modelLock{}}
+	m := &model{rules: randomRules(rng, seed%4 != 0), location: location, locks: map[modelKey]modelLock{}}
 	l := r.limiterIn(zone.name, r.a, m.rules)
 	check := func(op string, d core.Decision, want verdict) {
 		r.Helper()
-		if got := (verdict{d.Allowed, d.Locked, d.Rule, d.RetryAfter, d.Remaining}); got != want {
+		if got := (verdict{d.Allowed, d.Locked, d.Challenge, d.Rule, d.RetryAfter, d.Remaining}); got != want {
 			r.Fatalf("seed %d, %s at %s:\n got %+v\nwant %+v\nrules %+v", seed, op, time.Now().In(location), got, want, m.rules)
 		}
 	}
@@ -91,16 +101,16 @@ func compareWithModel(r *rig, seed uint64) {
 	var decisions []core.Decision // one for each of m.sends
 	for range modelSteps {
 		time.Sleep(pick(rng, 0, 0, 0, time.Millisecond, 199*time.Millisecond, 20*time.Second, time.Minute, 25*time.Minute))
-		c := randomClient(rng)
-		switch op := rng.IntN(20); {
+		c := randomClient(rng, m.rules)
+		switch op := rng.IntN(22); {
 		case op < 2 && len(decisions) > 0:
 			i := len(decisions) - 1 - rng.IntN(min(4, len(decisions)))
 			r.must(l.Refund(r.Context(), decisions[i]))
 			m.sends[i].refunded = m.sends[i].refunded || !m.sends[i].reset[core.ByPhone]
-		case op < 4:
+		case op < 6:
 			r.must(l.Verified(r.Context(), c.Phone))
 			m.verify(c)
-		case op < 5:
+		case op < 7:
 			named := core.Request{Phone: c.Phone}
 			m.reset(core.ByPhone, c.Phone)
 			if rng.IntN(2) == 0 {
@@ -108,7 +118,8 @@ func compareWithModel(r *rig, seed uint64) {
 				m.reset(core.ByIP, c.values[core.ByIP])
 			}
 			r.must(l.Reset(r.Context(), named))
-		case op < 6:
+			time.Sleep(time.Millisecond) // a key tells sends before a reset from later ones by their time
+		case op < 8:
 			peek(c)
 		default:
 			d := r.take(l, c.Request)
@@ -119,12 +130,15 @@ func compareWithModel(r *rig, seed uint64) {
 			if d.RetryAfter == 0 || rng.IntN(8) > 0 {
 				continue
 			}
+			// With Earn, room may come and go before it stays.
+			earns := slices.ContainsFunc(m.rules, func(r core.Rule) bool { return r.Earn > 0 })
 			time.Sleep(d.RetryAfter - time.Millisecond)
-			if early := peek(c); early.Allowed {
+			if early := peek(c); early.Allowed && !earns {
 				r.Fatalf("seed %d: allowed 1 ms before the hint of %v", seed, d)
 			}
 			time.Sleep(time.Millisecond)
-			if onTime := peek(c); onTime.Remaining == 0 || d.Remaining > 0 && !onTime.Allowed {
+			coversBudgets := !d.Allowed && d.Remaining > 0
+			if onTime := peek(c); !onTime.Allowed && (coversBudgets || m.refuses(c, notShared)) {
 				r.Fatalf("seed %d: %v after waiting for the hint of %v", seed, onTime, d)
 			}
 		}

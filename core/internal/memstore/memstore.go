@@ -1,0 +1,161 @@
+// Package memstore keeps a limiter's counts in the memory of one process.
+package memstore
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"math/bits"
+	"sync/atomic"
+	"time"
+
+	"github.com/smslimit/smslimit/core/internal/store"
+)
+
+var errFull = errors.New("the memory store is full")
+
+// A Store spreads its keys over shards, each with a lock of its own. It runs no
+// goroutine: requests free expired keys as they pass.
+type Store struct {
+	seed    maphash.Seed
+	maxKeys int64
+	shards  []shard
+
+	_    [64]byte // keeps the counter off the cache line of what is only read
+	keys atomic.Int64
+}
+
+// New returns a store of up to maxKeys keys.
+func New(maxKeys int) *Store {
+	// About 4,096 keys a shard keeps each sweep short.
+	shards := 1 << min(14, max(6, bits.Len(uint(maxKeys/4096))))
+	return &Store{seed: maphash.MakeSeed(), maxKeys: int64(maxKeys), shards: make([]shard, shards)}
+}
+
+// A key is a secretly seeded hash, so the store keeps no caller's string. With a
+// million keys, one request in 10^13 meets another's count.
+type key uint64
+
+func (s *Store) key(k store.Keys, i int) key {
+	return key(maphash.Comparable(s.seed, [3]string{k.Plan.Name, k.Plan.Counters[i].Series, k.Values[i]}))
+}
+
+func (s *Store) shardIndex(k key) int { return int(k) & (len(s.shards) - 1) }
+func (s *Store) shard(k key) *shard   { return &s.shards[s.shardIndex(k)] }
+
+// Take implements [store.Store].
+func (s *Store) Take(_ context.Context, k store.Keys, result *store.Result) error {
+	if s.take(k, result) == nil {
+		return nil
+	}
+	s.makeRoom(len(k.Values))
+	result.Clear(k.Plan)
+	return s.take(k, result)
+}
+
+func (s *Store) take(k store.Keys, result *store.Result) error {
+	t := s.begin(k)
+	defer t.end()
+	plan, m := k.Plan, t.moment
+	result.Judge(plan, t.records, m)
+	if !result.Allowed {
+		result.StartLocks(plan, t.records, m)
+		t.saveRefusal(plan, result)
+		return nil
+	}
+	if !s.reserve(t.newKeys) {
+		return errFull
+	}
+
+	result.Send = store.SendID{At: m.Now, ID: s.shard(t.keys[0]).newID()}
+	t.entries[0].remember(send{result.Send, linksOf(plan, t.keys)})
+	for i, record := range t.records {
+		record.Widen(&plan.Counters[i])
+		record.Count(&plan.Counters[i], m, m.Now)
+		result.Report(plan, i, record, m)
+		t.save(i)
+	}
+	return nil
+}
+
+// Peek implements [store.Store].
+func (s *Store) Peek(_ context.Context, k store.Keys, result *store.Result) error {
+	t := s.begin(k)
+	defer t.end()
+	result.Judge(k.Plan, t.records, t.moment)
+	return nil
+}
+
+// Refund implements [store.Store]. It changes the main key first: that is what
+// makes it happen once.
+func (s *Store) Refund(_ context.Context, k store.Keys, id store.SendID) error {
+	var links []link
+	s.edit(s.key(k, 0), func(main *entry) { links = main.remove(id) })
+	for _, l := range links {
+		s.edit(l.key, func(e *entry) { e.Uncount(id.At, 0) })
+	}
+	return nil
+}
+
+// Verify implements [store.Store].
+func (s *Store) Verify(_ context.Context, k store.Keys) error {
+	var ownersLatest int64
+	var verified send
+	s.edit(s.key(k, 1), func(owners *entry) { ownersLatest = owners.latest().At })
+	s.edit(s.key(k, 0), func(main *entry) {
+		if main.latest().At > ownersLatest {
+			verified = main.verify()
+		}
+	})
+	for _, l := range verified.links {
+		s.edit(l.key, func(e *entry) { e.Uncount(verified.At, l.earns) })
+	}
+	return nil
+}
+
+// Reset implements [store.Store].
+func (s *Store) Reset(_ context.Context, k store.Keys) error {
+	for i := range k.Values {
+		s.edit(s.key(k, i), func(e *entry) { e.start(0) })
+	}
+	return nil
+}
+
+// edit changes one key, if it exists, and deletes it if that leaves it empty.
+func (s *Store) edit(k key, change func(*entry)) {
+	sh, now := s.shard(k), time.Now().UnixMilli()
+	sh.Lock()
+	defer sh.Unlock()
+	e, found := sh.load(k, &sh.spare, now)
+	if !found {
+		return
+	}
+	change(e)
+	if e.Empty(now) {
+		sh.delete(k)
+		s.keys.Add(-1)
+	} else {
+		sh.save(k, e)
+	}
+}
+
+// reserve counts n new keys, if they fit.
+func (s *Store) reserve(n int64) bool {
+	if n == 0 || s.keys.Add(n) <= s.maxKeys {
+		return true
+	}
+	s.keys.Add(-n)
+	return false
+}
+
+// makeRoom frees expired keys until n more fit, or none is left to free.
+func (s *Store) makeRoom(n int) {
+	now := time.Now().UnixMilli()
+	for i := 0; i < len(s.shards) && s.keys.Load()+int64(n) > s.maxKeys; i++ {
+		if sh := &s.shards[i]; sh.firstExpiry.Load() <= now {
+			sh.Lock()
+			s.keys.Add(-sh.sweep(now))
+			sh.Unlock()
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package memstore
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+)
+
+const sweepEvery = 60_000 // ms
+
+// A shard holds some of the store's keys. Each is in one of its two maps.
+type shard struct {
+	sync.Mutex
+	lone        map[key]loneSend
+	busy        map[key]*entry
+	spare       entry // for editing a loneSend
+	peak        int   // the most keys since the maps were made
+	lastID      uint32
+	sweepAt     int64
+	firstExpiry atomic.Int64 // no key expires sooner; read without the lock
+}
+
+func (sh *shard) newID() uint32 {
+	if sh.lastID == 0 {
+		sh.lastID = rand.Uint32() // so that another store's receipt matches nothing here
+	}
+	sh.lastID++
+	return sh.lastID & idMask
+}
+
+// load returns the key's entry. A key that has none of its own gets spare.
+func (sh *shard) load(k key, spare *entry, now int64) (e *entry, found bool) {
+	if l, ok := sh.lone[k]; ok {
+		l.unpack(spare)
+		return spare, true
+	}
+	if e := sh.busy[k]; e != nil {
+		return e, true
+	}
+	spare.start(now)
+	return spare, false
+}
+
+// save stores an entry that load returned.
+func (sh *shard) save(k key, e *entry) {
+	if sh.lone == nil {
+		sh.lone, sh.busy = map[key]loneSend{}, map[key]*entry{}
+	}
+	if e.expiry < sh.firstExpiry.Load() {
+		sh.firstExpiry.Store(e.expiry)
+	}
+	if sh.busy[k] != nil {
+		return // it was changed in place
+	}
+	if l, ok := pack(e); ok {
+		sh.lone[k] = l
+		return
+	}
+	delete(sh.lone, k)
+	sh.busy[k] = e.clone()
+}
+
+func (sh *shard) delete(k key) {
+	delete(sh.lone, k)
+	delete(sh.busy, k)
+}
+
+func (sh *shard) size() int { return len(sh.lone) + len(sh.busy) }
+
+// sweep frees the keys that have expired.
+func (sh *shard) sweep(now int64) (freed int64) {
+	sh.sweepAt = now + sweepEvery
+	if sh.firstExpiry.Load() > now {
+		return 0
+	}
+	before, firstExpiry := sh.size(), int64(math.MaxInt64)
+	visit := func(k key, expiry int64) {
+		if expiry <= now {
+			sh.delete(k)
+		} else {
+			firstExpiry = min(firstExpiry, expiry)
+		}
+	}
+	for k, l := range sh.lone {
+		visit(k, l.expiry())
+	}
+	for k, e := range sh.busy {
+		visit(k, e.expiry)
+	}
+	sh.firstExpiry.Store(firstExpiry)
+
+	// A Go map never gives memory back, so copy one that has mostly emptied.
+	sh.peak = max(sh.peak, before)
+	if sh.size() < sh.peak/4 {
+		sh.lone, sh.busy, sh.peak = maps.Collect(maps.All(sh.lone)), maps.Collect(maps.All(sh.busy)), sh.size()
+	}
+	return int64(before - sh.size())
+}

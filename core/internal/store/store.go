@@ -1,0 +1,44 @@
+// Package store is the contract between the limiter and the places that keep
+// its counts, and the pure functions that judge a key.
+//
+// Times are Unix milliseconds, and lengths of time are milliseconds.
+package store
+
+import "context"
+
+// A Store keeps counts and locks. Each call returns within the plan's Timeout
+// and keeps none of its arguments but the plan. A failure may leave a count
+// behind, but never loses one.
+type Store interface {
+	// Take counts a send on every key if all have room and none is locked.
+	// Otherwise it counts on none, and starts the locks that are due.
+	Take(ctx context.Context, k Keys, result *Result) error
+
+	// Peek judges as Take does, reports every limit and changes nothing.
+	Peek(ctx context.Context, k Keys, result *Result) error
+
+	// Refund takes a send off the number's main key, which is the only key in k,
+	// and off every key that it was counted on. An unknown send is no error.
+	Refund(ctx context.Context, k Keys, send SendID) error
+
+	// Verify takes the number's latest send off the Unverified keys, once. k holds
+	// the number's main key and then its owners' main key: if the latest send was
+	// an owner's, there is nothing to take off.
+	Verify(ctx context.Context, k Keys) error
+
+	// Reset deletes the keys.
+	Reset(ctx context.Context, k Keys) error
+}
+
+// Keys names what one request counts on. Key i is made of Plan.Name,
+// Plan.Counters[i].Series and Values[i].
+type Keys struct {
+	Plan   *Plan
+	Values []string // personal data: must not leave the process in clear
+}
+
+// A SendID tells one of a number's sends from the others.
+type SendID struct {
+	At int64
+	ID uint32
+}

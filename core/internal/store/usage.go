@@ -1,0 +1,76 @@
+package store
+
+import "sort"
+
+// redisstore/lua/usage.lua has the same functions, in the same order.
+
+// EarnUnit is the Limit.Earn by which one verified send earns one send.
+const EarnUnit = 1000
+
+// A Log is the sends of one key, oldest first. Its entries hold running totals,
+// so the sends of a window are a search and a subtraction, however long the log.
+//
+// Entry 0 only gives the totals to start from. Entry i stands for the sends made
+// after entry i-1, and counts them as if all were made at its own time.
+type Log []Entry
+
+// An Entry holds the totals up to and including its time.
+type Entry struct{ At, Sends, Earned int64 }
+
+func (log Log) newest() Entry { return log[len(log)-1] }
+
+// firstAfter returns the index of the first entry later than t, or len(log).
+func (log Log) firstAfter(t int64) int {
+	return 1 + sort.Search(len(log)-1, func(i int) bool { return log[i+1].At > t })
+}
+
+// firstBeyond returns the index of the first entry whose total is over sends, or len(log).
+func (log Log) firstBeyond(sends int64) int {
+	return 1 + sort.Search(len(log)-1, func(i int) bool { return log[i+1].Sends > sends })
+}
+
+// tally returns the sends that count, and those that l allows, in a window that
+// starts with entry i.
+func (log Log) tally(l *Limit, i int) (used, allowed int64) {
+	before, newest := log[i-1], log.newest()
+	return newest.Sends - before.Sends, int64(l.Max) + (newest.Earned-before.Earned)*l.Earn/EarnUnit
+}
+
+// lastFull returns the last entry, from start on, with which a full window starts.
+// Once that entry has expired, l has room and keeps it.
+func (log Log) lastFull(l *Limit, start int) (i int, found bool) {
+	inWindow, _ := log.tally(l, start)
+	for needed := int64(l.Max); needed <= inWindow; {
+		i = log.firstBeyond(log.newest().Sends - needed)
+		used, allowed := log.tally(l, i)
+		if used >= allowed {
+			return i, true
+		}
+		needed = allowed // a longer window has earned at least as much
+	}
+	return 0, false
+}
+
+// Usage says where l stands.
+func (log Log) Usage(l *Limit, m Moment) Usage {
+	start := log.firstAfter(m.cutoff(l.Per))
+	used, allowed := log.tally(l, start)
+	u := Usage{Used: int(used), Max: int(allowed)}
+	if used == 0 {
+		return u
+	}
+	expiresIn := func(i int) int64 { return m.ending(log[i].At, l.Per) - m.Now }
+
+	last, found := log.lastFull(l, start)
+	// A calendar day's sends all expire together, so its earned room cannot run out first.
+	if !found || used < allowed && l.Per == Midnight {
+		u.FreesIn = expiresIn(log.firstBeyond(log[start-1].Sends))
+		return u
+	}
+	u.FreesIn = expiresIn(last)
+	for i := start; used < allowed; i++ {
+		u.FullIn = expiresIn(i)
+		used, allowed = log.tally(l, i+1)
+	}
+	return u
+}
