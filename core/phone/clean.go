@@ -1,18 +1,11 @@
 package phone
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 )
 
 const maxBytes = 256
-
-var (
-	errTooLong   = fmt.Errorf("%w: longer than %d bytes", ErrInvalid, maxBytes)
-	errCharacter = fmt.Errorf("%w: letters, extensions and lists are not accepted", ErrInvalid)
-	errTail      = fmt.Errorf("%w: a whole number is followed by a slash or a decimal point", ErrInvalid)
-)
 
 // clean reduces text to ASCII digits with an optional leading +. It does not
 // leave this to phonenumbers, which skips letters and reads "A;B" as A.
@@ -22,11 +15,11 @@ func clean(text string) (cleaned string, mark int, err error) {
 	if len(text) > maxBytes {
 		return "", 0, errTooLong
 	}
-	if plain(text) {
+	if isClean(text) {
 		return text, 0, nil
 	}
 	digits, dots := make([]byte, 0, 32), strings.Count(text, ".")+strings.Count(text, "．")
-	for _, r := range strings.TrimSpace(text) {
+	for _, r := range trimScheme(strings.TrimSpace(text)) {
 		switch {
 		case '0' <= r && r <= '9':
 			digits = append(digits, byte(r))
@@ -49,7 +42,16 @@ func clean(text string) (cleaned string, mark int, err error) {
 	return string(digits), mark, nil
 }
 
-func plain(text string) bool {
+// trimScheme removes the tel: of a link.
+func trimScheme(text string) string {
+	const scheme = "tel:"
+	if len(text) >= len(scheme) && strings.EqualFold(text[:len(scheme)], scheme) {
+		return text[len(scheme):]
+	}
+	return text
+}
+
+func isClean(text string) bool {
 	for i := range len(text) {
 		if text[i]-'0' > 9 && (i > 0 || text[0] != '+') {
 			return false

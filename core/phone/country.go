@@ -1,54 +1,67 @@
 package phone
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-)
+import "strings"
 
-// ErrAmbiguous is for text that could be either of two numbers.
-var ErrAmbiguous = fmt.Errorf("%w: ambiguous", ErrInvalid)
+// IsRegion reports whether region is an ISO 3166 code, in capitals, that has
+// phone numbers.
+func IsRegion(region string) bool { return dialPlans().byRegion[region] != nil }
 
-// ParseCountry reads an ISO 3166 code or a calling code.
-func ParseCountry(text string) (string, error) {
-	if region := strings.ToUpper(strings.TrimSpace(text)); IsRegion(region) {
-		return region, nil
-	}
-	digits, _, _ := clean(text)
-	code, err := strconv.Atoi(digits)
-	if err != nil || code > 999 || dialPlans().byCode[code] == nil {
+// ParseCountry reads an ISO 3166 code or a calling code, such as "de", "49",
+// "+49" or "0049", and returns the ISO code in capitals. A calling code that
+// regions share gives its main region. Errors match [ErrInvalid].
+func ParseCountry(text string) (region string, err error) {
+	if len(text) > maxBytes {
 		return "", errCountryCode
 	}
-	return dialPlans().byCode[code].region, nil
+	if plan := dialPlans().byRegion[strings.ToUpper(strings.TrimSpace(text))]; plan != nil {
+		return plan.region, nil
+	}
+	digits, _, err := clean(text)
+	if err != nil {
+		return "", errCountryCode
+	}
+	code, rest := cutCallingCode(strings.TrimLeft(digits, "+0"))
+	if code == nil || !IsRegion(code.main().region) {
+		return "", errCountryCode
+	}
+	if rest == "" {
+		return code.main().region, nil
+	}
+	// Country pickers list Jamaica as +1 876.
+	for _, plan := range code.plans[1:] {
+		if code.prefix == "+1" && len(rest) == 3 && plan.own.regexp().MatchString(rest) {
+			return plan.region, nil
+		}
+	}
+	return "", errCountryCode
 }
 
-// ParsePrefix reads the start of an international number.
+// ParsePrefix reads a calling code and the first digits of a number, such as
+// "+86 170" or "0086170". The result is a prefix of [Number.Key] for the numbers
+// that start so.
 func ParsePrefix(text string) (string, error) {
 	digits, _, err := clean(text)
 	if err != nil {
 		return "", err
 	}
-	return "+" + strings.TrimLeft(digits, "+0"), nil
-}
-
-// ParseIn is Parse for a number that must have the region's calling code.
-func ParseIn(text, region string) (Number, error) {
-	n, err := Parse(text, region)
-	if home := dialPlans().byRegion[region]; err == nil && home != nil && home.code != n.plan.code {
-		return Number{}, ErrAmbiguous
+	if !strings.HasPrefix(digits, "+") && !strings.HasPrefix(digits, "00") {
+		return "", errNoRegion
 	}
-	return n, err
-}
-
-// ParseLostPlus is Parse for text whose leading space may have been a plus.
-func ParseLostPlus(text, region string) (Number, error) {
-	n, err := Parse(strings.TrimSpace(text), region)
-	plus, plusErr := Parse("+"+text, region)
+	code, national := cutCallingCode(strings.TrimLeft(digits, "+0"))
+	if code == nil {
+		return "", errCountryCode
+	}
+	// Leave out what a key leaves out.
 	switch {
-	case plusErr != nil || !plus.assigned():
-		return n, err
-	case err == nil && n.assigned() && n != plus:
-		return Number{}, ErrAmbiguous
+	case code.prefix == "+54":
+		national = strings.TrimPrefix(strings.TrimPrefix(national, "9"), "0")
+	case code.prefix == "+52":
+		national = strings.TrimPrefix(national, "1")
+	case code.main().trunk.regexp().MatchString("0"):
+		national = strings.TrimPrefix(national, "0")
 	}
-	return plus, nil
+	if len(national) > code.main().lengths.longest() {
+		return "", errTooLong
+	}
+	return code.prefix + national, nil
 }

@@ -2,7 +2,6 @@ package phone
 
 import (
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/nyaruka/phonenumbers/v2"
@@ -10,33 +9,35 @@ import (
 
 // A dialPlan is one region's metadata, in a form that is quick to consult.
 type dialPlan struct {
-	region        string
-	code          int32
-	prefix        string // "+" and the calling code
-	sharesCode    bool   // other regions have this calling code too
-	lengths       lengthSet
-	mobileLengths lengthSet // of all regions with this calling code
-	trunkRewrite  string    // what some trunk prefixes turn into
+	region  string
+	code    *callingCode
+	lengths lengthSet
 
-	exit, trunk, general func() *matcher
+	exit         pattern // dialled before a country code, such as 00
+	trunk        pattern // dialled before a national number, such as 0
+	trunkRewrite string  // what some trunk prefixes turn into
+
+	general pattern // a loose description of all the region's numbers
+	own     pattern // tells them from those of other regions with the calling code
+	mobile  pattern
+	fixed   pattern // empty where mobiles and fixed lines share their ranges
+	service pattern // toll-free, premium rate, VoIP and the like
 }
 
-type lengthSet uint32
-
-func (s lengthSet) has(n int) bool { return s>>n&1 == 1 }
-
-func lengthsOf(lengths []int32) (s lengthSet) {
-	for _, n := range lengths {
-		if n > 0 {
-			s |= 1 << n
-		}
-	}
-	return s
+// A callingCode holds what the regions that share it have in common.
+type callingCode struct {
+	prefix        string      // such as "+44"
+	plans         []*dialPlan // the main region is first
+	mobile        pattern
+	mobileLengths lengthSet
 }
+
+func (c *callingCode) digits() string  { return c.prefix[1:] }
+func (c *callingCode) main() *dialPlan { return c.plans[0] }
 
 type planIndex struct {
 	byRegion map[string]*dialPlan
-	byCode   [1000]*dialPlan // main regions
+	byCode   [1000]*callingCode
 }
 
 var dialPlans = sync.OnceValue(func() *planIndex {
@@ -44,108 +45,82 @@ var dialPlans = sync.OnceValue(func() *planIndex {
 	if err != nil {
 		panic(err) // embedded, and already decoded once by phonenumbers' init
 	}
-	index := &planIndex{byRegion: map[string]*dialPlan{}}
-	var mobileLengths [1000]lengthSet
+	metadata := map[int]map[string]*phonenumbers.PhoneMetadata{}
 	for _, m := range all.GetMetadata() {
-		code, general := m.GetCountryCode(), m.GetGeneralDesc()
-		regions := phonenumbers.GetRegionCodesForCountryCode(int(code))
-		plan := &dialPlan{
-			region:       m.GetId(),
-			code:         code,
-			prefix:       "+" + strconv.Itoa(int(code)),
-			sharesCode:   len(regions) > 1,
-			lengths:      lengthsOf(general.GetPossibleLength()) &^ lengthsOf(general.GetPossibleLengthLocalOnly()),
-			trunkRewrite: m.GetNationalPrefixTransformRule(),
-			exit:         compileOnce(m.GetInternationalPrefix(), ""),
-			trunk:        compileOnce(m.GetNationalPrefixForParsing(), ""),
-			general:      compileOnce(general.GetNationalNumberPattern(), "$"),
+		code := int(m.GetCountryCode())
+		if metadata[code] == nil {
+			metadata[code] = map[string]*phonenumbers.PhoneMetadata{}
 		}
-		if plan.region != phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY {
+		metadata[code][m.GetId()] = m
+	}
+	index := &planIndex{byRegion: map[string]*dialPlan{}}
+	for code, regions := range metadata {
+		index.byCode[code] = newCallingCode(code, regions)
+		for _, plan := range index.byCode[code].plans {
 			index.byRegion[plan.region] = plan
 		}
-		if plan.region == regions[0] {
-			index.byCode[code] = plan
-		}
-		mobile := m.GetMobile().GetPossibleLength()
-		if len(mobile) == 0 {
-			mobile = general.GetPossibleLength()
-		}
-		mobileLengths[code] |= lengthsOf(mobile)
 	}
-	for code, plan := range index.byCode {
-		if plan != nil {
-			plan.mobileLengths = mobileLengths[code]
-		}
-	}
+	delete(index.byRegion, phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY)
 	return index
 })
 
-// splitPlain is a short cut past phonenumbers.Parse, which would be most of a
-// request's cost. Where it reports ok, Parse would find the same.
-func splitPlain(digits string, home *dialPlan) (plan *dialPlan, national string, ok bool) {
-	if digits[0] == '+' {
-		return splitInternational(digits[1:])
-	}
-	if home.exit().matches(digits) {
-		return splitInternational(digits[len(home.exit().FindString(digits)):])
-	}
-	if rest, ok := strings.CutPrefix(digits, home.prefix[1:]); ok {
-		switch {
-		case !home.general().matches(digits):
-			// The calling code without its +, if a whole number follows.
-			ok = home.lengths.has(len(rest)) && !home.trunk().matches(rest) && home.general().matches(rest)
-			return dialPlans().byCode[home.code], rest, ok
-		case !home.lengths.has(len(digits)):
-			return nil, "", false
+func newCallingCode(code int, regions map[string]*phonenumbers.PhoneMetadata) *callingCode {
+	c := &callingCode{prefix: "+" + strconv.Itoa(code)}
+	var mobiles []string
+	for _, region := range phonenumbers.GetRegionCodesForCountryCode(code) {
+		m := regions[region]
+		c.plans = append(c.plans, newDialPlan(c, m))
+		mobiles = append(mobiles, m.GetMobile().GetNationalNumberPattern())
+		lengths := m.GetMobile().GetPossibleLength()
+		if len(lengths) == 0 {
+			lengths = m.GetGeneralDesc().GetPossibleLength()
 		}
+		c.mobileLengths |= lengthsOf(lengths)
 	}
-	national, ok = home.stripTrunk(digits)
-	return dialPlans().byCode[home.code], national, ok
+	c.mobile = wholePattern(mobiles...)
+	return c
 }
 
-func splitInternational(digits string) (plan *dialPlan, national string, ok bool) {
-	code := 0
+func newDialPlan(code *callingCode, m *phonenumbers.PhoneMetadata) *dialPlan {
+	var services []string
+	for _, kind := range []*phonenumbers.PhoneNumberDesc{
+		m.GetPremiumRate(), m.GetTollFree(), m.GetSharedCost(), m.GetVoip(),
+		m.GetPersonalNumber(), m.GetPager(), m.GetUan(), m.GetVoicemail(),
+	} {
+		services = append(services, kind.GetNationalNumberPattern())
+	}
+	mobile, fixed := m.GetMobile().GetNationalNumberPattern(), m.GetFixedLine().GetNationalNumberPattern()
+	if fixed == mobile {
+		fixed = ""
+	}
+	own := wholePattern(append([]string{mobile, fixed}, services...)...)
+	if m.GetLeadingDigits() != "" {
+		own = prefixPattern(m.GetLeadingDigits())
+	}
+	general := m.GetGeneralDesc()
+	return &dialPlan{
+		region:       m.GetId(),
+		code:         code,
+		lengths:      lengthsOf(general.GetPossibleLength()) &^ lengthsOf(general.GetPossibleLengthLocalOnly()),
+		exit:         prefixPattern(m.GetInternationalPrefix()),
+		trunk:        prefixPattern(m.GetNationalPrefixForParsing()),
+		trunkRewrite: m.GetNationalPrefixTransformRule(),
+		general:      wholePattern(general.GetNationalNumberPattern()),
+		own:          own,
+		mobile:       wholePattern(mobile),
+		fixed:        wholePattern(fixed),
+		service:      wholePattern(services...),
+	}
+}
+
+// cutCallingCode splits the digits that follow a +. The code is nil if unknown.
+func cutCallingCode(digits string) (code *callingCode, rest string) {
+	index, value := dialPlans(), 0
 	for i := 0; i < min(3, len(digits)) && digits[0] != '0'; i++ {
-		code = code*10 + int(digits[i]-'0')
-		if plan = dialPlans().byCode[code]; plan != nil {
-			national, ok = plan.stripTrunk(digits[i+1:])
-			return plan, national, ok
+		value = value*10 + int(digits[i]-'0')
+		if code := index.byCode[value]; code != nil {
+			return code, digits[i+1:]
 		}
 	}
-	return nil, "", false
-}
-
-// stripTrunk removes a trunk or carrier prefix, unless it is part of the number.
-func (p *dialPlan) stripTrunk(digits string) (national string, ok bool) {
-	if !p.trunk().matches(digits) {
-		return digits, p.lengths.has(len(digits))
-	}
-	match := p.trunk().FindStringSubmatchIndex(digits)
-	national = digits[match[1]:]
-	if p.trunkRewrite != "" && match[len(match)-1] >= 0 {
-		national = string(p.trunk().ExpandString(nil, p.trunkRewrite, digits, match)) + national
-	}
-	if !p.general().matches(national) && p.general().matches(digits) {
-		national = digits
-	}
-	return national, p.lengths.has(len(national))
-}
-
-// fitsCodeAndMobile reports whether digits could be the calling code, perhaps a
-// trunk prefix, and a mobile number.
-func (p *dialPlan) fitsCodeAndMobile(digits string) bool {
-	rest, ok := strings.CutPrefix(digits, p.prefix[1:])
-	return ok && (p.mobileLengths.has(len(rest)) || rest != "" && p.mobileLengths.has(len(rest)-1))
-}
-
-// proto returns a national number of this plan in phonenumbers' own form.
-func (p *dialPlan) proto(national string) *phonenumbers.PhoneNumber {
-	value, _ := strconv.ParseUint(national, 10, 64) // at most 17 digits
-	zeros := int32(len(national) - max(1, len(strings.TrimLeft(national, "0"))))
-	return &phonenumbers.PhoneNumber{
-		CountryCode:          &p.code,
-		NationalNumber:       &value,
-		ItalianLeadingZero:   new(zeros > 0),
-		NumberOfLeadingZeros: &zeros,
-	}
+	return nil, ""
 }

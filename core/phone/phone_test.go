@@ -3,10 +3,7 @@ package phone
 import (
 	"encoding/json"
 	"errors"
-	"maps"
-	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,8 +35,9 @@ func TestCases(t *testing.T) {
 	for _, c := range cases.Same {
 		key := mustParse(t, c.Spellings[0], c.Region).Key()
 		for _, text := range c.Spellings {
-			if n := mustParse(t, text, c.Region); n.Key() != key || c.E164 != "" && n.E164() != c.E164 {
-				t.Errorf("%q is %s with key %s, want %s with key %s", text, n.E164(), n.Key(), c.E164, key)
+			// The cases are values of a form.
+			if n, err := ParseLostPlus(text, c.Region); err != nil || n.Key() != key || c.E164 != "" && n.E164() != c.E164 {
+				t.Errorf("%q is %s with key %s (%v), want %s with key %s", text, n.E164(), n.Key(), err, c.E164, key)
 			}
 		}
 	}
@@ -62,7 +60,22 @@ func TestSpellings(t *testing.T) {
 		{"CN", "\ufeff13800138000", "+8613800138000"},
 		{"CN", "+008613800138000", "+8613800138000"},
 		{"CN", "𝟙𝟛𝟠𝟘𝟘𝟙𝟛𝟠𝟘𝟘𝟘", "+8613800138000"},
-		{"CN", " 447400123456", "+447400123456"},
+		{"CN", " 13125550123", "+8613125550123"},
+		{"CN", " TEL: 138 0013 8000", "+8613800138000"},
+		{"CN", "tel://13800138000", "+8613800138000"},
+		{"CN", "0086 86 13800138000", "+8613800138000"},
+		{"CN", "86 86 13800138000", "+8613800138000"},
+		{"US", "011 49 49 172 5555555", "+491725555555"},
+		{"DE", "0049 49 172 5555555", "+491725555555"},
+		{"DE", "0491 1234567", "+494911234567"},
+		{"BR", "+55 55 99123 4567", "+5555991234567"},
+		{"AU", "0011 44 7400 123456", "+447400123456"},
+		{"AU", "0011 353 24 76724", "+3532476724"},
+		{"US", "011 501 622 1693", "+5016221693"},
+		{"CO", "0057 321 1234567", "+573211234567"},
+		{"AU", "001 415 555 0123", "+14155550123"},
+		{"KR", "001 86 138 0013 8000", "+8613800138000"},
+		{"KR", "001 312 555 0123", "+13125550123"},
 		{"JP", "０９０ー１２３４ー５６７８", "+819012345678"},
 		{"IN", "९८७६५ ४३२१०", "+919876543210"},
 		{"IN", "9198765432", "+919198765432"},
@@ -109,24 +122,146 @@ func TestEveryRegionsUsualFormats(t *testing.T) {
 	}
 }
 
+func TestSlipsInEveryRegion(t *testing.T) {
+	for region, plan := range dialPlans().byRegion {
+		example := phonenumbers.GetExampleNumberForTypeInRegion(region, phonenumbers.MOBILE)
+		if example == nil {
+			continue
+		}
+		want, code := phonenumbers.Format(example, phonenumbers.E164), plan.code.digits()
+		national := want[1+len(code):]
+		for _, home := range []string{region, "", "US", "CN"} {
+			for _, start := range []string{"+" + code + code, "00" + code, "+0" + code, "+00" + code, "tel:+" + code, "0" + code + "-"} {
+				if strings.HasSuffix(start, "-") && home != region {
+					continue
+				}
+				n, err := Parse(start+national, home)
+				ambiguous := errors.Is(err, ErrAmbiguous) && hasOtherReading(start+national, home, want)
+				if n.E164() != want && !ambiguous {
+					t.Errorf("Parse(%q, %q) = %s, %v; want %s", start+national, home, n.E164(), err, want)
+				}
+			}
+		}
+		short := want[:len(want)-1]
+		if parsed, _ := phonenumbers.Parse(short, ""); phonenumbers.IsValidNumber(parsed) || region == "BR" { // the form without the 9
+			continue
+		}
+		if n, err := Parse(short, region); !errors.Is(err, errTooShort) {
+			t.Errorf("%s, a digit short, is %s, %v", short, n.E164(), err)
+		}
+	}
+}
+
+// hasOtherReading reports whether text, with no repair, is a number other than e164.
+func hasOtherReading(text, region, e164 string) bool {
+	digits, _, _ := clean(text)
+	n, err := dial(strings.TrimPrefix(digits, "+"), dialPlans().byRegion[region])
+	return err == nil && n.E164() != e164
+}
+
+func TestLostPlus(t *testing.T) {
+	for _, c := range []struct {
+		region, text, want string
+		err                error
+	}{
+		{"CN", " 447400123456", "+447400123456", nil},
+		{"CN", " 8613800138000", "+8613800138000", nil},
+		{"CN", " 13800138000", "+8613800138000", nil},
+		{"CN", "131 2555 0123", "+8613125550123", nil},
+		{"CN", " +13125550123", "+13125550123", nil},
+		{"US", " 13125550123", "+13125550123", nil},
+		{"DE", " 0151 23456789", "+4915123456789", nil},
+		{"", " 15555550100", "+15555550100", nil},
+		{"CN", " 13125550123", "", errLostPlus},
+		{"CN", "( 1) 312 555 0123", "", errLostPlus},
+		{"CN", "tel: 13125550123", "", errLostPlus},
+		{"CN", " 1380013800", "", errTooShort},
+		{"CN", " ", "", ErrMissing},
+	} {
+		if n, err := ParseLostPlus(c.text, c.region); n.E164() != c.want || !errors.Is(err, c.err) {
+			t.Errorf("ParseLostPlus(%q, %q) = %s, %v; want %s, %v", c.text, c.region, n.E164(), err, c.want, c.err)
+		}
+	}
+}
+
+func TestParseIn(t *testing.T) {
+	for _, text := range []string{"15123456789", "0151 23456789", "+49 151 23456789", "0049 151 23456789"} {
+		if n, err := ParseIn(text, "DE"); n.E164() != "+4915123456789" {
+			t.Errorf("%q is %s, %v", text, n.E164(), err)
+		}
+	}
+	if _, err := ParseIn("+1 416 555 0123", "US"); err != nil {
+		t.Errorf("a shared calling code: %v", err)
+	}
+	for _, text := range []string{"+8613800138000", "008613800138000"} {
+		if _, err := ParseIn(text, "DE"); !errors.Is(err, ErrAmbiguous) || !errors.Is(err, ErrInvalid) {
+			t.Errorf("%q: %v, want ErrAmbiguous", text, err)
+		}
+	}
+}
+
+func TestMobileInE164AllocatesNothing(t *testing.T) {
+	for _, text := range []string{"+8613800138000", "+14165550123", "+919198765432", "+5491123456789", "+77710009998"} {
+		if allocations := testing.AllocsPerRun(10, func() { mustParse(t, text, "CN") }); allocations > 0 {
+			t.Errorf("%s: %v allocations", text, allocations)
+		}
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	for _, c := range [][2]string{
+		{"CN", "+8613800138000"}, {"CN", "13800138000"}, {"CN", "138 0013 8000"}, {"GB", "07400 123456"}, {"US", "(201) 555-0123"},
+	} {
+		b.Run(c[1], func(b *testing.B) {
+			for b.Loop() {
+				_, _ = Parse(c[1], c[0])
+			}
+		})
+	}
+}
+
+func BenchmarkRegionAndCanBeMobile(b *testing.B) {
+	for _, text := range []string{"+8613800138000", "+12015550123", "+14165550123", "+447400123456", "+77710009998", "+918123456789"} {
+		n, _ := Parse(text, "")
+		b.Run(text, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = n.Region(), n.CanBeMobile()
+			}
+		})
+	}
+}
+
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct {
 		region, text string
 		want         error
 	}{
 		{"CN", " \u200e", ErrMissing},
-		{"CN", "+", errLength},
+		{"CN", "+", errTooShort},
+		{"CN", "tel:", ErrMissing},
+		{"CN", "1380013800", errTooShort},
+		{"CN", "138001380000", errTooLong},
+		{"CN", "23800138000", errUnassigned},
+		{"CN", " 447400123456", errTooLong},
+		{"DE", "0151 2345678", errTooShort},
+		{"US", "0044 7400 12345", errTooShort},
+		{"AU", "0011 44 7400 12345", errTooShort},
+		{"GB", "07912 3456789", errTooLong}, // not +7 912 345 6789
+		{"", "086-13800138000", errNoRegion},
+		{"DE", "+0151 23456789", errZeros}, // not +1 512 345 6789
+		{"DE", "0491 725555555", errZeros},
+		{"KR", "001 47 9212 3456", errZeros}, // Norway, or +1 479
 		{"", "13800138000", errNoRegion},
 		{"", " 13800138000", errNoRegion},
 		{"", "+999123456789", errCountryCode},
 		{"CN", "13800138000/13900139000", errTail},
-		{"CN", "13800138000 13900139000", errLength},
+		{"CN", "13800138000 13900139000", errTooLong},
 		{"DE", "0170 1234567/68", errTail},
 		{"DE", "0151 23456789／90", errTail},
 		{"DE", "030/123456/654321", errTail},
 		{"DE", "15123456789．000\u200e", errTail},
-		{"", "+54 9 11 2345 67890", errLength},
-		{"", "+54 9 91 2345 67890", errLength},
+		{"", "+54 9 11 2345 67890", errTooLong},
+		{"", "+54 9 91 2345 67890", errTooLong},
 		{"AT", "0664123\n0664124", errCharacter},
 		{"DE", "15123456789.00", errTail},
 		{"CN", "+8613800138000 +8613900139000", errCharacter},
@@ -155,7 +290,9 @@ func TestRegionAndLineType(t *testing.T) {
 		{"+390212345678", "IT", false},
 		{"+8613800138000", "CN", true},
 		{"+8615400138000", "CN", true}, // a range not yet assigned
-		{"+86154001380001", "CN", false},
+		{"+861012345678", "CN", false},
+		{"+14165550123", "CA", true},
+		{"+447781123456", "GG", true},
 		{"+541123456789", "AR", true},
 		{"+80012345678", "001", false},
 	} {
@@ -169,52 +306,6 @@ func TestMask(t *testing.T) {
 	for e164, want := range map[string]string{"+8613800138000": "+86*********00", "+6834002": "********", "": ""} {
 		if got := Mask(e164); got != want {
 			t.Errorf("Mask(%q) = %q, want %q", e164, got, want)
-		}
-	}
-}
-
-func TestShortCutAgreesWithParseInEveryRegion(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	random := func(n int) string {
-		digits := make([]byte, n)
-		for i := range digits {
-			digits[i] = '0' + byte(rng.IntN(10))
-		}
-		return string(digits)
-	}
-	regions := slices.Sorted(maps.Keys(dialPlans().byRegion))
-	for _, region := range regions {
-		home, taken := dialPlans().byRegion[region], 0
-		for range 1000 {
-			target := region
-			if rng.IntN(4) == 0 {
-				target = regions[rng.IntN(len(regions))]
-			}
-			national := random(2 + rng.IntN(14))
-			if example := phonenumbers.GetExampleNumberForTypeInRegion(target, phonenumbers.PhoneNumberType(rng.IntN(4))); example != nil && rng.IntN(4) > 0 {
-				national = phonenumbers.GetNationalSignificantNumber(example)
-				kept := rng.IntN(len(national) + 1)
-				national = national[:kept] + random(len(national)-kept)
-			}
-			code, trunk := dialPlans().byRegion[target].prefix[1:], phonenumbers.GetNddPrefixForRegion(target, true)
-			digits := []string{"", "", "+" + code, "+" + code, code, "00" + code, "011" + code, "810" + code}[rng.IntN(8)] +
-				[]string{"", "", trunk, trunk, trunk + trunk, trunk + random(2)}[rng.IntN(6)] + national
-			checkStable(t, digits, region)
-
-			plan, got, ok := splitPlain(digits, home)
-			if !ok {
-				continue
-			}
-			taken++
-			if wantPlan, want, err := splitAny(digits, region); err != nil || plan != wantPlan || got != want {
-				t.Fatalf("%s in %s: short cut finds %s %s, Parse finds %s (%v)", digits, region, plan.prefix, got, want, err)
-			}
-			if possible := phonenumbers.IsPossibleNumberWithReason(plan.proto(got)) == phonenumbers.IS_POSSIBLE; possible != plan.lengths.has(len(got)) {
-				t.Fatalf("%s in %s: phonenumbers has possible = %t", digits, region, possible)
-			}
-		}
-		if taken < 100 {
-			t.Errorf("%s: the short cut was taken only %d times", region, taken)
 		}
 	}
 }

@@ -1,0 +1,52 @@
+package phone
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestParseCountry(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"DE": {"DE", "de", " De\n", "49", "+49", " 49", "0049", "049", "(+49)", "＋４９"},
+		"US": {"1", "+1", "001"},
+		"JM": {"+1 876", "1-876"},
+		"":   {"", " ", "+", "0", "XX", "Germany", "999", "800", "4915", "+1 555", "-", strings.Repeat("0", 300) + "49"},
+	} {
+		for _, text := range texts {
+			if got, err := ParseCountry(text); got != want || errors.Is(err, ErrInvalid) != (want == "") {
+				t.Errorf("ParseCountry(%q) = %q, %v; want %q", text, got, err, want)
+			}
+		}
+	}
+}
+
+func TestParsePrefix(t *testing.T) {
+	for text, want := range map[string]string{
+		"+86 170": "+86170", "0086170": "+86170", "+086-170": "+86170", "+234": "+234",
+		"+44 (0)74": "+4474", "+39 02": "+3902", "+229 01": "+22901", "+54 9 11": "+5411", "+52 1 222": "+52222",
+		"": "", "+": "", "170": "", "+999": "", "+86 17x": "", "+86 1701234567890": "",
+	} {
+		if got, err := ParsePrefix(text); got != want || (err != nil) != (want == "") {
+			t.Errorf("ParsePrefix(%q) = %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestZone(t *testing.T) {
+	for region := range dialPlans().byRegion {
+		if Zone(region) == time.UTC {
+			t.Errorf("%s has no zone", region)
+		}
+	}
+	for region, want := range map[string]string{
+		"": "UTC", "XX": "UTC", "#": "UTC", "CN": "Asia/Shanghai", "IE": "Europe/Dublin", "US": "America/New_York",
+		"CA": "America/Toronto", "RU": "Europe/Moscow", "AU": "Australia/Sydney", "BR": "America/Sao_Paulo",
+		"MX": "America/Mexico_City", "ID": "Asia/Jakarta", "KZ": "Asia/Almaty", "UA": "Europe/Kyiv",
+	} {
+		if got := Zone(region).String(); got != want {
+			t.Errorf("Zone(%q) = %s, want %s", region, got, want)
+		}
+	}
+}
