@@ -1,0 +1,219 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/smslimit/smslimit/core/phone"
+)
+
+var (
+	errNoRules = errors.New("smslimit: no rules in the text")
+
+	amountOnly    = regexp.MustCompile(`^[\d.]+$`)
+	amountAndUnit = regexp.MustCompile(`^(\d*\.?\d+)?(\pL+)$`)
+
+	units = map[string]time.Duration{
+		"millisecond": time.Millisecond, "msec": time.Millisecond, "ms": time.Millisecond,
+		"second": time.Second, "sec": time.Second, "s": time.Second,
+		"minute": time.Minute, "min": time.Minute, "m": time.Minute,
+		"hour": time.Hour, "hr": time.Hour, "h": time.Hour,
+		"day": day, "d": day,
+		"week": 7 * day, "wk": 7 * day, "w": 7 * day,
+	}
+)
+
+// UnmarshalText reads rules separated by commas, semicolons or lines:
+//
+//	1/minute, 5/hour lock day, 10/day for login # a comment
+//	abroad: 100/hour by all except CN unverified earn 1.5 challenge
+//
+// A rule is an optional "name:", then max/period, then any of "lock period",
+// "by scope", "in countries", "except countries", "for purpose", "unverified",
+// "earn factor" and "challenge". A period is "day" for the calendar day, or a
+// length such as "hour", "15m" or "7 days". Letter case and spacing do not
+// matter. A name, scope or purpose in double quotes is read as a Go string.
+func (rs *Rules) UnmarshalText(text []byte) error {
+	var rules Rules
+	for _, source := range splitRules(string(text)) {
+		rule, err := source.words.rule()
+		if err != nil {
+			return fmt.Errorf("smslimit: rule %q: %w", source.text, err)
+		}
+		rules = append(rules, rule)
+	}
+	if rules == nil {
+		return errNoRules
+	}
+	*rs = rules
+	return nil
+}
+
+// UnmarshalText reads one rule in the form of [Rules.UnmarshalText].
+func (r *Rule) UnmarshalText(text []byte) error {
+	var rules Rules
+	if err := rules.UnmarshalText(text); err != nil {
+		return err
+	}
+	if len(rules) > 1 {
+		return fmt.Errorf("smslimit: %q is %d rules where one is expected", text, len(rules))
+	}
+	*r = rules[0]
+	return nil
+}
+
+func (w *words) rule() (r Rule, err error) {
+	if len(*w) > 1 && (*w)[1] == ":" {
+		if r.Name, err = unquoteWord(w.next(), "a name"); err != nil {
+			return r, err
+		}
+		w.next()
+	}
+	count := w.next()
+	if r.Max, err = strconv.Atoi(strings.NewReplacer("_", "", ",", "").Replace(count)); err != nil || r.Max < 1 {
+		return r, unexpected(count, "a count of at least 1")
+	}
+	if word := w.next(); word != "/" && word != "per" {
+		return r, unexpected(word, `"/"`)
+	}
+	r.Per, err = w.period(CalendarDay)
+	seen := map[string]bool{}
+	for err == nil && len(*w) > 0 {
+		word := w.next()
+		if seen[word] {
+			return r, fmt.Errorf("%q is given twice", word)
+		}
+		seen[word] = true
+		switch word {
+		case "lock":
+			r.Lockout, err = w.period(RestOfDay)
+		case "by":
+			r.By, err = w.scope()
+		case "in":
+			r.Countries, err = w.countries(seen["by"])
+		case "except":
+			r.ExceptCountries, err = w.countries(seen["by"])
+		case "for":
+			r.Purpose, err = w.argument("a purpose")
+		case "unverified":
+			r.Unverified = true
+		case "earn":
+			r.Earn, err = w.factor()
+		case "challenge":
+			r.Challenge = true
+		default:
+			err = unexpected(word, "lock, by, in, except, for, unverified, earn or challenge")
+		}
+	}
+	return r, err
+}
+
+// period returns calendar for the word "day" alone.
+func (w *words) period(calendar time.Duration) (time.Duration, error) {
+	word := w.next()
+	if word == "day" {
+		return calendar, nil
+	}
+	word = strings.ReplaceAll(word, ",", "")
+	if amountOnly.MatchString(word) {
+		// Only a unit may follow: "1 30m", joined up, would be 130 minutes.
+		unit := w.next()
+		if unitLength(unit) == 0 {
+			return 0, fmt.Errorf("%q needs a unit after it, as in 15m, 2 hours or 1h30m", word)
+		}
+		word += unit
+	}
+	if d := periodLength(word); validDuration(d) {
+		return d, nil
+	}
+	return 0, unexpected(word, "a period such as minute, hour, day or 15m, up to 366 days")
+}
+
+// periodLength reads "hour", "7days" or "1h30m". It returns zero for anything else.
+func periodLength(word string) time.Duration {
+	if d, err := time.ParseDuration(word); err == nil {
+		return d
+	}
+	match := amountAndUnit.FindStringSubmatch(word)
+	if match == nil {
+		return 0
+	}
+	amount, err := strconv.ParseFloat(cmp.Or(match[1], "1"), 64)
+	milliseconds := amount * float64(unitLength(match[2]).Milliseconds())
+	if err != nil || milliseconds > float64(maxDuration.Milliseconds()) {
+		return 0
+	}
+	return time.Duration(math.Round(milliseconds)) * time.Millisecond
+}
+
+// unitLength tries the word as it is first, so that "ms" is not the plural of "m".
+func unitLength(word string) time.Duration {
+	return cmp.Or(units[word], units[strings.TrimSuffix(word, "s")])
+}
+
+func (w *words) scope() (Scope, error) {
+	word, err := w.argument("a scope")
+	if word == "phone" {
+		return ByPhone, nil
+	}
+	return Scope(word), err
+}
+
+// argument reads the word after "by" or "for".
+func (w *words) argument(want string) (string, error) {
+	word := w.next()
+	if isClause(word) {
+		return "", unexpected(word, want)
+	}
+	return unquoteWord(word, want)
+}
+
+func unquoteWord(word, want string) (string, error) {
+	if bareWord.MatchString(word) {
+		return word, nil
+	}
+	text, err := strconv.Unquote(word)
+	if err != nil || text == "" {
+		return "", unexpected(word, want)
+	}
+	return text, nil
+}
+
+func (w *words) factor() (float64, error) {
+	word := w.next()
+	if factor, err := strconv.ParseFloat(word, 64); err == nil && factor >= minEarn && factor <= maxEarn {
+		return factor, nil
+	}
+	return 0, unexpected(word, fmt.Sprintf("a factor such as 1.5, from %v to %v", minEarn, maxEarn))
+}
+
+// countries must tell "by ip" from BY, Belarus.
+func (w *words) countries(scopeGiven bool) (regions []string, err error) {
+	for regions == nil || len(*w) > 0 && len((*w)[0]) == 2 {
+		if regions != nil && !scopeGiven && (*w)[0] == "by" && len(*w) > 1 && !isClause((*w)[1]) {
+			if !phone.IsRegion(strings.ToUpper((*w)[1])) {
+				break
+			}
+			return nil, fmt.Errorf(`"by %s" could be a scope or two countries: put the scope, or BY, first`, (*w)[1])
+		}
+		word := w.next()
+		if !phone.IsRegion(strings.ToUpper(word)) {
+			return nil, unexpected(word, "a region code such as CN or GB")
+		}
+		regions = append(regions, strings.ToUpper(word))
+	}
+	return regions, nil
+}
+
+func unexpected(word, want string) error {
+	if word == "" {
+		return fmt.Errorf("ends where it needs %s", want)
+	}
+	return fmt.Errorf("%q is not %s", word, want)
+}
