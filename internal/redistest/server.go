@@ -1,4 +1,5 @@
-// Package redistest starts Redis servers for tests, on loopback.
+// Package redistest gives tests Redis servers, real ones on loopback and fake
+// ones in fake time, and the links and proxies that stand in front of them.
 package redistest
 
 import (
@@ -15,23 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 )
-
-// Fake starts a miniredis that follows the clock of the calling synctest bubble,
-// and returns a func that makes clients for it.
-func Fake(t *testing.T) (*miniredis.Miniredis, func() *redis.Client) {
-	m := miniredis.NewMiniRedis()
-	m.ClockTTL(true)
-	t.Cleanup(m.Close)
-	return m, func() *redis.Client {
-		return Closing(t, redis.NewClient(&redis.Options{
-			Addr:   "127.0.0.1:0", // never dialled, but a host name would be looked up
-			Dialer: func(context.Context, string, string) (net.Conn, error) { return m.Dial() },
-		}))
-	}
-}
 
 // Closing closes client when the test ends.
 func Closing[C redis.UniversalClient](t testing.TB, client C) C {
@@ -64,11 +50,7 @@ func StartSentinel(t testing.TB, master *Server) *Server {
 
 func start(t testing.TB, config []string, flags ...string) *Server {
 	t.Helper()
-	program, err := exec.LookPath(cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"))
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-	Must(t, err)
+	program := findProgram(t, cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"))
 	dir, port := t.TempDir(), freePort(t)
 	file := filepath.Join(dir, "redis.conf")
 	base := fmt.Sprintf("bind 127.0.0.1\nport %d\ndir %q\nsave \"\"\n", port, dir)
@@ -81,9 +63,24 @@ func start(t testing.TB, config []string, flags ...string) *Server {
 	return s
 }
 
+func findProgram(t testing.TB, name string) string {
+	t.Helper()
+	program, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	}
+	Must(t, err)
+	return program
+}
+
 // Client returns a new client with default options.
 func (s *Server) Client() *redis.Client {
 	return Closing(s.t, redis.NewClient(&redis.Options{Addr: s.Addr}))
+}
+
+// Dial is the server's [Dialer].
+func (s *Server) Dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", s.Addr)
 }
 
 // Kill ends the process as a crash would.
