@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -27,37 +28,98 @@ const (
 
 func init() { gin.SetMode(gin.ReleaseMode) }
 
-// A framework builds a whole app behind the middleware, with h on these routes.
+// A site is a whole app, in terms that every framework can build.
+type site struct {
+	configs  []smslimit.Config // middleware for the whole app, in order
+	onRoute  []smslimit.Config // middleware on each route
+	method   string            // of every route; empty is any
+	routes   []string
+	handler  http.HandlerFunc
+	catchAll http.HandlerFunc
+}
+
 type framework struct {
 	name     string
 	wildcard string
-	build    func(cfg smslimit.Config, routes []string, h http.HandlerFunc) http.Handler
+	build    func(site) http.Handler
 }
 
 var frameworks = []framework{
-	{"nethttp", "{phone}", func(cfg smslimit.Config, routes []string, h http.HandlerFunc) http.Handler {
-		mux := http.NewServeMux()
-		for _, route := range routes {
-			mux.Handle(route, h)
-		}
-		return smslimit.Handler(cfg, mux)
+	{"nethttp", "{phone}", func(s site) http.Handler { return guarded(s.configs, buildMux(s)) }},
+	// As with chi, the middleware cannot ask this router, and it routes a copy of the request.
+	{"wrapped", "{phone}", func(s site) http.Handler {
+		mux := buildMux(s)
+		return guarded(s.configs, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			inner := r.WithContext(r.Context())
+			mux.ServeHTTP(w, inner)
+			r.MultipartForm = inner.MultipartForm
+		}))
 	}},
-	{"gin", ":phone", func(cfg smslimit.Config, routes []string, h http.HandlerFunc) http.Handler {
-		router := gin.New()
+	{"gin", ":phone", buildGin},
+	{"echo", ":phone", buildEcho},
+}
+
+func guarded(configs []smslimit.Config, h http.Handler) http.Handler {
+	for _, cfg := range slices.Backward(configs) {
+		h = smslimit.Handler(cfg, h)
+	}
+	return h
+}
+
+func buildMux(s site) *http.ServeMux {
+	mux := http.NewServeMux()
+	for _, route := range s.routes {
+		mux.Handle(strings.TrimSpace(s.method+" "+route), guarded(s.onRoute, s.handler))
+	}
+	if s.catchAll != nil {
+		mux.Handle("/", s.catchAll)
+	}
+	return mux
+}
+
+func buildGin(s site) http.Handler {
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	for _, cfg := range s.configs {
 		router.Use(smslimit.Gin(cfg))
-		for _, route := range routes {
-			router.Any(route, gin.WrapF(h))
-		}
-		return router
-	}},
-	{"echo", ":phone", func(cfg smslimit.Config, routes []string, h http.HandlerFunc) http.Handler {
-		e := echo.New()
+	}
+	var chain []gin.HandlerFunc
+	for _, cfg := range s.onRoute {
+		chain = append(chain, smslimit.Gin(cfg))
+	}
+	chain = append(chain, gin.WrapF(s.handler))
+	for _, route := range s.routes {
+		router.Match(s.methods(), route, chain...)
+	}
+	if s.catchAll != nil {
+		router.NoRoute(gin.WrapF(s.catchAll))
+	}
+	return router
+}
+
+func buildEcho(s site) http.Handler {
+	e := echo.New()
+	for _, cfg := range s.configs {
 		e.Use(smslimit.Echo(cfg))
-		for _, route := range routes {
-			e.Any(route, echo.WrapHandler(h))
-		}
-		return e
-	}},
+	}
+	var chain []echo.MiddlewareFunc
+	for _, cfg := range s.onRoute {
+		chain = append(chain, smslimit.Echo(cfg))
+	}
+	for _, route := range s.routes {
+		e.Match(s.methods(), route, echo.WrapHandler(s.handler), chain...)
+	}
+	if s.catchAll != nil {
+		e.RouteNotFound("/*", echo.WrapHandler(s.catchAll))
+	}
+	return e
+}
+
+func (s site) methods() []string {
+	if s.method == "" {
+		return []string{"GET", "POST", "OPTIONS"}
+	}
+	return []string{s.method}
 }
 
 // An app is one framework under test. Its clock starts at midnight UTC.
@@ -86,19 +148,50 @@ func newLimiter(t *testing.T, o smslimit.Options) *smslimit.Limiter {
 	return l
 }
 
-// start serves a handler that echoes the body and names the counted number in a header.
+// start serves the usual routes behind one middleware.
 func (a *app) start(o smslimit.Options, cfg smslimit.Config) {
 	cfg.Limiter = newLimiter(a.T, o)
-	a.handler = a.build(cfg, []string{"/sms/send", "/sms/check", "/to/" + a.wildcard}, func(w http.ResponseWriter, r *http.Request) {
-		a.reached.Add(1)
-		if a.inside != nil {
-			a.inside(r)
-		}
-		if d, ok := smslimit.FromRequest(r); ok {
-			w.Header().Set("Counted", d.Phone)
-		}
-		_, _ = io.Copy(w, r.Body)
-	})
+	a.open(site{configs: []smslimit.Config{cfg}})
+}
+
+// open serves s, by default with the usual routes and handler.
+func (a *app) open(s site) {
+	if s.routes == nil {
+		s.routes = []string{"/sms/send", "/sms/check", "/to/" + a.wildcard}
+	}
+	if s.handler == nil {
+		s.handler = a.echoBody
+	}
+	a.handler = a.build(s)
+}
+
+// echoBody also names the counted number in a header.
+func (a *app) echoBody(w http.ResponseWriter, r *http.Request) {
+	a.reached.Add(1)
+	if a.inside != nil {
+		a.inside(r)
+	}
+	if d, ok := smslimit.FromRequest(r); ok {
+		w.Header().Set("Counted", d.Phone)
+	}
+	_, _ = io.Copy(w, r.Body)
+}
+
+func (a *app) onNetHTTP() bool { return a.wildcard == "{phone}" }
+
+// limiter returns a limiter for rules as text. Empty is the default rules.
+func (a *app) limiter(text string) *smslimit.Limiter {
+	return newLimiter(a.T, smslimit.Options{Rules: a.rules(text)})
+}
+
+func (a *app) rules(text string) (rules smslimit.Rules) {
+	if text == "" {
+		return nil
+	}
+	if err := rules.UnmarshalText([]byte(text)); err != nil {
+		a.Fatal(err)
+	}
+	return rules
 }
 
 // request builds a request; headers are names and values in turn.

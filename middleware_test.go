@@ -58,15 +58,18 @@ func TestRequestCases(t *testing.T) {
 }
 
 func TestBehaviour(t *testing.T) {
-	for _, b := range behaviours {
+	for _, b := range slices.Concat(behaviours, wirings, features) {
 		onEveryFramework(t, b.name, b.test)
 	}
 }
 
-var behaviours = []struct {
+// A behaviour is a row of the table that runs on every framework.
+type behaviour struct {
 	name string
 	test func(*app)
-}{
+}
+
+var behaviours = []behaviour{
 	{"hints and headers through a lock-out", func(a *app) {
 		a.start(options{}, config{})
 		midnight := time.Now().Unix()
@@ -110,18 +113,6 @@ var behaviours = []struct {
 		a.expectHeaders(res, "Counted", "", "X-RateLimit-Limit", "")
 		a.expect(request("POST", "/nowhere?phone=13800138000", "", ""), 404, "")
 	}},
-	{"a listed path is guarded even if no route has it", func(a *app) {
-		a.start(options{}, config{Routes: []string{"/proxied"}})
-		a.expect(request("POST", "/proxied?phone=13800138000", "", ""), 404, "")
-		a.expect(request("POST", "/proxied?phone=13800138000", "", ""), 429, "rate_limited")
-	}},
-	{"an unrouted request passes only without a number", func(a *app) {
-		a.start(options{}, config{})
-		a.expect(request("GET", "/nowhere", "", ""), 404, "")
-		a.expect(request("GET", "/nowhere?phone=x", "", ""), 400, "phone_invalid")
-		a.expect(request("GET", "/nowhere?phone=13800138000", "", ""), 404, "")
-		a.expect(send(e164), 429, "rate_limited")
-	}},
 	{"OPTIONS passes only without a number and never counts", func(a *app) {
 		a.start(options{}, config{})
 		a.expect(request("OPTIONS", "/sms/send?phone=13800138000", "", ""), 204, "")
@@ -140,7 +131,8 @@ var behaviours = []struct {
 	}},
 	{"a path parameter", func(a *app) {
 		cfg := config{KeyFunc: smslimit.Param("phone"), Routes: []string{"/to/" + a.wildcard}}
-		if a.start(options{}, cfg); a.name == "nethttp" { // there it must be behind the router
+		a.start(options{}, cfg)
+		if a.onNetHTTP() { // there it must be behind the router
 			mux := http.NewServeMux()
 			mux.Handle("/to/{phone}", a.handler)
 			a.handler = mux
@@ -307,13 +299,15 @@ var behaviours = []struct {
 	{"a bad Config panics at wiring time with every mistake", func(a *app) {
 		defer func() {
 			text := fmt.Sprint(recover())
-			for _, field := range []string{"Routes[0]", "Routes[1]", "Keys", "MaxBodyBytes", "TrustedProxies[0]"} {
+			for _, field := range []string{"Routes[0]", "Routes[1]", "Keys", "Purpose", "ClientIP", "MaxBodyBytes", "TrustedProxies[0]"} {
 				if !strings.Contains(text, "Config."+field) {
 					a.Errorf("the panic does not name %s: %s", field, text)
 				}
 			}
 		}()
-		a.start(options{Rules: smslimit.Rules{{By: "account", Max: 1, Per: time.Hour}}},
-			config{Routes: []string{"sms/send", "POST /sms/send"}, MaxBodyBytes: -1, TrustedProxies: make([]netip.Prefix, 1)})
+		a.start(options{Rules: smslimit.Rules{{By: "account", Max: 1, Per: time.Hour}, {Purpose: "login", Max: 1, Per: time.Minute}}}, config{
+			Routes: []string{"sms/send", "POST /sms/send"}, MaxBodyBytes: -1,
+			TrustedProxies: make([]netip.Prefix, 1), ClientIP: func(*http.Request) netip.Addr { return netip.Addr{} },
+		})
 	}},
 }

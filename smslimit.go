@@ -1,12 +1,52 @@
-// Package smslimit limits how often an SMS goes to a phone number.
+// Package smslimit limits how often an SMS goes to a phone number. By default a
+// number gets one SMS a minute, five in any hour and ten a day, however it is
+// spelled and however many requests arrive at once.
 //
-//	router.Use(smslimit.Gin(smslimit.Config{Limiter: limiter, Routes: []string{"/sms/send"}}))
+// # Guarding a route
 //
-// By default a number gets one SMS a minute, five in any hour and ten a day.
+// Make one [Limiter], and put [Gin], [Echo] or [Handler] in front of the handler
+// that sends. The middleware finds the number, and answers 429 if it has had enough.
 //
-// This package only forwards to [core], [nethttp] and the adapters, where the
-// fields and methods are documented. It links both Gin and Echo; import those
-// packages directly to link only what you use.
+//	limiter, err := smslimit.New(smslimit.Options{Region: "CN"})
+//	...
+//	router.POST("/sms/send", smslimit.Gin(smslimit.Config{Limiter: limiter}), sendCode)
+//
+// The handler sends to the number that was counted, which [FromRequest] gives it.
+// If the provider rejects the message, [Refund] takes the send back.
+//
+//	if d, ok := smslimit.FromRequest(c.Request); ok {
+//		send(d.Phone)
+//	}
+//
+// The number comes from the field "phone". For another place, set Config.KeyFunc
+// to [Field], [FieldWithCountry], [Header], [Param] or a func of your own.
+//
+// # Limiting inside a handler
+//
+// A handler that has checks of its own to make first, such as a captcha, uses a
+// [Guard]. Without HTTP, call the limiter's Take method.
+//
+//	d, ok := guard.Allow(w, r, smslimit.Request{Phone: phone})
+//	if !ok {
+//		return // Allow has answered
+//	}
+//
+// # Rules and stores
+//
+// Options.Rules replaces [DefaultRules]. A [Rule] counts by number, by IP, by a
+// key such as an account, or for a budget that many numbers share. A request is
+// counted by all rules or by none. [PumpingRules] stops bots that use many
+// numbers, and a [Pass] keeps strangers from locking a number's owner out.
+//
+// Counts are kept in memory. Several instances share them through package
+// [github.com/smslimit/smslimit/core/redisstore]. Options.Observe sees every
+// outcome as an [Event].
+//
+// # Packages
+//
+// The types here are aliases for those of [core] and [nethttp], where their
+// fields and methods are documented. This package links both Gin and Echo. To
+// link only what you use, import those two, and [ginadapter] or [echoadapter].
 package smslimit
 
 import (
@@ -40,6 +80,10 @@ type (
 	Decision = core.Decision
 	// An Event is one outcome, as Options.Observe sees it. Fields that do not apply are zero.
 	Event = core.Event
+	// An Outcome is the kind of an Event.
+	Outcome = core.Outcome
+	// A RuleStatus is how much of one rule is used, as Limiter.Status reports it.
+	RuleStatus = core.RuleStatus
 
 	// Config sets up the middleware. The zero value guards every request by its "phone" field.
 	Config = nethttp.Config
@@ -47,6 +91,10 @@ type (
 	KeyFunc = nethttp.KeyFunc
 	// A Rejection is why a request was turned away, as Config.OnReject sees it. Fields that do not apply are zero.
 	Rejection = nethttp.Rejection
+	// A Guard limits inside a handler, with its Allow method. The zero value is not usable: call [NewGuard].
+	Guard = nethttp.Guard
+	// A Pass marks a device as the owner of a number. The zero value is not usable: call [NewPass].
+	Pass = nethttp.Pass
 )
 
 // The periods that end at midnight.
@@ -56,19 +104,38 @@ const (
 )
 
 // What a Rule can count by, besides a key that the application names. The last
-// three are shared budgets.
+// four are shared budgets.
 const (
 	ByPhone   = core.ByPhone
 	ByIP      = core.ByIP
+	ByNetwork = core.ByNetwork
 	ByPrefix  = core.ByPrefix
 	ByCountry = core.ByCountry
 	ByAll     = core.ByAll
 )
 
+// The outcomes that an Event can have.
+const (
+	OutcomeAllowed     = core.OutcomeAllowed
+	OutcomeRefused     = core.OutcomeRefused
+	OutcomeChallenged  = core.OutcomeChallenged
+	OutcomeLockStarted = core.OutcomeLockStarted
+	OutcomeBadRequest  = core.OutcomeBadRequest
+	OutcomeRefunded    = core.OutcomeRefunded
+	OutcomeVerified    = core.OutcomeVerified
+	OutcomeReset       = core.OutcomeReset
+	OutcomeStoreError  = core.OutcomeStoreError
+	OutcomeCanceled    = core.OutcomeCanceled
+)
+
+// PassHeader is the request header in which an app sends the token of a [Pass].
+const PassHeader = nethttp.PassHeader
+
 // A limiter's errors match one of these with errors.Is.
 var (
 	ErrPhoneMissing    = core.ErrPhoneMissing
 	ErrPhoneInvalid    = core.ErrPhoneInvalid
+	ErrPhoneAmbiguous  = core.ErrPhoneAmbiguous // also matches ErrPhoneInvalid
 	ErrPhoneNotAllowed = core.ErrPhoneNotAllowed
 	ErrKeyMissing      = core.ErrKeyMissing
 	ErrUnavailable     = core.ErrUnavailable
@@ -97,8 +164,21 @@ func Echo(cfg Config) echo.MiddlewareFunc { return echoadapter.Middleware(cfg) }
 // Handler guards next. It panics on a bad Config.
 func Handler(cfg Config, next http.Handler) http.Handler { return nethttp.Middleware(cfg)(next) }
 
-// Field reads the number from the query or a JSON, form or multipart body. Dots follow nested JSON.
+// NewGuard returns a guard, to limit inside a handler. It panics on a bad Config.
+func NewGuard(cfg Config) *Guard { return nethttp.NewGuard(cfg) }
+
+// NewPass returns a Pass that signs with secret and also accepts olderSecrets. It panics on one under 32 bytes.
+func NewPass(secret []byte, olderSecrets ...[]byte) *Pass {
+	return nethttp.NewPass(secret, olderSecrets...)
+}
+
+// Field reads the number or purpose from the query or a JSON, form or multipart body. Dots follow nested JSON.
 func Field(name string) KeyFunc { return nethttp.Field(name) }
+
+// FieldWithCountry is Field for a number whose country comes in a field of its own, as +49, 0049, 49 or DE.
+func FieldWithCountry(numberName, countryName string) KeyFunc {
+	return nethttp.FieldWithCountry(numberName, countryName)
+}
 
 // Header reads the number from a request header.
 func Header(name string) KeyFunc { return nethttp.Header(name) }

@@ -35,12 +35,17 @@ func TestUnroutedRequests(t *testing.T) {
 	early := echo.New()
 	early.Pre(echoadapter.Middleware(nethttp.Config{Routes: []string{"/send/:id"}}))
 	early.POST("/send/:id", ok)
-	expect(t, early, httptest.NewRequest("POST", "/send/1", nil), 400)
+	expect(t, early, httptest.NewRequest("POST", "/send/1", nil), 500)
 
 	grouped := echo.New()
 	grouped.Group("/api", echoadapter.Middleware(nethttp.Config{})).POST("/send/*", ok)
 	expect(t, grouped, httptest.NewRequest("POST", "/api/other", nil), 404)
 	expect(t, grouped, httptest.NewRequest("POST", "/api/send/x", nil), 400)
+
+	bare := echo.New()
+	bare.Group("/send", echoadapter.Middleware(nethttp.Config{})).POST("", ok)
+	expect(t, bare, httptest.NewRequest("GET", "/send?phone=%2B8613800138000", nil), 404)
+	expect(t, bare, httptest.NewRequest("POST", "/send?phone=%2B8613800138000", nil), 200)
 }
 
 func TestNumberFromTheContext(t *testing.T) {

@@ -4,36 +4,43 @@ package ginadapter
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"io"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/smslimit/smslimit/internal/adapter"
 	"github.com/smslimit/smslimit/nethttp"
 )
 
-type contextKey struct{}
-
-// Middleware returns the middleware. It panics on a bad Config.
+// Middleware returns the middleware, for Use or a route. It panics on a bad Config.
 func Middleware(cfg nethttp.Config) gin.HandlerFunc {
-	guard := nethttp.NewGuard(cfg)
+	middleware := adapter.Open(nethttp.Middleware(cfg))
 	return func(c *gin.Context) {
-		unrouted := func() bool { return c.FullPath() == "" }
-		if !guard.Covers(c.Request, c.FullPath(), unrouted) {
+		original := c.Request
+		coverage := middleware.Covers(original, c.FullPath())
+		if coverage == adapter.NotCovered {
 			return
 		}
-		original := c.Request
-		restoreBody(c)
-		r := guard.Prepare(context.WithValue(original.Context(), contextKey{}, c), original)
+		routing := adapter.Routed
+		if c.FullPath() == "" {
+			routing = adapter.Unrouted
+		}
+
+		r, link := adapter.NewLink(original, c)
+		defer link.Cut()
 		defer func() { original.MultipartForm = r.MultipartForm }() // for the server to clean up
 		c.Request = r
+		restoreBody(c)
 		for _, param := range c.Params {
-			r.SetPathValue(param.Key, param.Value)
+			adapter.SetParam(r, param.Key, param.Value)
 		}
-		if guard.Admit(c.Writer, r, unrouted) {
+
+		passed := middleware.Serve(c.Writer, r, coverage, routing, func() int {
 			c.Next()
-		} else {
+			return c.Writer.Status()
+		})
+		if !passed {
 			c.Abort()
 		}
 	}
@@ -52,8 +59,6 @@ func restoreBody(c *gin.Context) {
 }
 
 // Context gives the funcs of a Config the Gin context of their request, with
-// whatever earlier middleware put there. It is nil for any other request.
-func Context(r *http.Request) *gin.Context {
-	c, _ := r.Context().Value(contextKey{}).(*gin.Context)
-	return c
-}
+// whatever earlier middleware put there. It is nil for a request that is not
+// inside [Middleware], or no longer is.
+func Context(r *http.Request) *gin.Context { return adapter.Follow[*gin.Context](r) }

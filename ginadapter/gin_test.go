@@ -35,16 +35,51 @@ func TestWithGinsOwnHelpers(t *testing.T) {
 		}},
 	} {
 		router := gin.New()
-		const route = `/sms\:send`
+		const route = "/sms/send"
 		router.POST(route, c.earlier, ginadapter.Middleware(nethttp.Config{KeyFunc: c.keyFunc, Routes: []string{route}}), func(c *gin.Context) {
 			_ = c.BindJSON(new(form))
 		})
 		for _, want := range []int{200, 429} {
 			w := httptest.NewRecorder()
-			router.ServeHTTP(w, httptest.NewRequest("POST", "/sms:send", strings.NewReader(`{"phone":"+8613800138000"}`)))
+			router.ServeHTTP(w, httptest.NewRequest("POST", route, strings.NewReader(`{"phone":"+8613800138000"}`)))
 			if w.Code != want {
 				t.Errorf("%s: got %d %s, want %d", name, w.Code, w.Body, want)
 			}
+		}
+	}
+}
+
+func post(router http.Handler, target, body string) int {
+	w := httptest.NewRecorder()
+	router.ServeHTTP(w, httptest.NewRequest("POST", target, strings.NewReader(body)))
+	return w.Code
+}
+
+func TestAnEscapedColon(t *testing.T) {
+	if strings.HasPrefix(gin.Version, "v1.10.") {
+		t.Skip("this Gin cannot escape a colon")
+	}
+	const route = `/sms\:send`
+	router := gin.New()
+	router.POST(route, ginadapter.Middleware(nethttp.Config{Routes: []string{route}}))
+	if got := post(router, "/sms:send", ""); got != 400 {
+		t.Errorf("got %d", got)
+	}
+}
+
+func TestHandleContextCountsOnce(t *testing.T) {
+	router := gin.New()
+	router.Use(ginadapter.Middleware(nethttp.Config{}))
+	router.POST("/old", func(c *gin.Context) {
+		_ = c.ShouldBindJSON(new(form))
+		c.Request.URL.Path = "/new"
+		router.HandleContext(c)
+		c.Abort()
+	})
+	router.POST("/new", func(c *gin.Context) { c.Status(http.StatusAccepted) })
+	for _, want := range []int{202, 429} {
+		if got := post(router, "/old", `{"phone":"+8613800138000"}`); got != want {
+			t.Errorf("got %d, want %d", got, want)
 		}
 	}
 }

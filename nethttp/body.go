@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"mime/multipart"
 	"net/http"
 )
 
@@ -12,73 +13,70 @@ import (
 type body struct {
 	source          io.ReadCloser
 	declared, limit int64
+	form            *multipart.Form // the request's MultipartForm, as it arrived
 
 	loaded bool
 	data   []byte
 	offset int
-	err    *fault
+	err    error
 }
 
-func newBody(r *http.Request, limit int64) body {
-	return body{source: r.Body, declared: r.ContentLength, limit: limit}
+func newBody(r *http.Request, limit int64) *body {
+	return &body{source: r.Body, declared: r.ContentLength, limit: limit, form: r.MultipartForm}
 }
 
-// lend gives r its body from the start.
-func (b *body) lend(r *http.Request) *http.Request {
+// rewind gives r its body from the start, and returns r.
+func (b *body) rewind(r *http.Request) *http.Request {
 	b.offset, r.Body = 0, b
+	if !hasParts(r.MultipartForm) {
+		r.MultipartForm = b.form // MultipartReader leaves an empty form, which bars a second reading
+	}
 	return r
 }
 
 // handOver gives r its body for good, unbuffered if nobody has read it.
 func (b *body) handOver(r *http.Request) {
+	b.rewind(r)
 	switch {
-	case !b.loaded || b.source == nil || b.source == http.NoBody:
+	case !b.loaded || b.absent():
 		r.Body = b.source
-	case b.err == errBodyTooLarge: // only a skipped request gets this far
+	case errors.Is(b.err, errBodyTooLarge): // a skipped request may be of any size
 		r.Body = struct {
 			io.Reader
 			io.Closer
 		}{io.MultiReader(bytes.NewReader(b.data), b.source), b.source}
-	default:
-		b.lend(r)
 	}
 }
 
-func (b *body) load() ([]byte, *fault) {
+func (b *body) absent() bool { return b.source == nil || b.source == http.NoBody }
+
+func (b *body) load() ([]byte, error) {
 	if !b.loaded {
-		b.loaded, b.err = true, b.fill()
+		b.loaded = true
+		b.data, b.err = b.readSource()
 	}
 	return b.data, b.err
 }
 
-func (b *body) fill() *fault {
-	if b.source == nil || b.source == http.NoBody {
-		return nil
+func (b *body) readSource() ([]byte, error) {
+	if b.absent() {
+		return nil, nil
 	}
-	for b.declared <= b.limit && int64(len(b.data)) <= b.limit {
-		if len(b.data) == cap(b.data) {
-			// A declared length is only a claim, so memory follows what has arrived.
-			more := int64(max(4*len(b.data), 4096))
-			if left := b.declared - int64(len(b.data)); left > 0 {
-				more = min(more, left)
-			}
-			size := min(int64(len(b.data))+more, b.limit) + 1 // one more, to see the end
-			b.data = append(make([]byte, 0, size), b.data...)
-		}
-		n, err := b.source.Read(b.data[len(b.data):cap(b.data)])
-		b.data = b.data[:len(b.data)+n]
-		if err == nil || int64(len(b.data)) > b.limit {
-			continue
-		}
-		if err == io.EOF {
-			return nil
-		}
-		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			break
-		}
-		return errBodyBroken
+	if b.declared > b.limit {
+		return nil, errBodyTooLarge
 	}
-	return errBodyTooLarge
+	if earlier, ok := b.source.(*body); ok {
+		earlier.offset = 0 // another guard has buffered it, and a handler may have read it since
+	}
+	data, err := io.ReadAll(io.LimitReader(b.source, b.limit+1))
+	_, overServersLimit := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case int64(len(data)) > b.limit || overServersLimit || errors.Is(err, errBodyTooLarge):
+		return data, errBodyTooLarge
+	case err != nil:
+		return data, errBodyBroken
+	}
+	return data, nil
 }
 
 func (b *body) Read(p []byte) (int, error) {
@@ -96,3 +94,7 @@ func (b *body) Read(p []byte) (int, error) {
 
 // Close does nothing, since the handler is yet to read. The server closes the source.
 func (b *body) Close() error { return nil }
+
+func hasParts(form *multipart.Form) bool {
+	return form != nil && len(form.Value)+len(form.File) > 0
+}

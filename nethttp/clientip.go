@@ -7,6 +7,31 @@ import (
 	"strings"
 )
 
+// localNetworks are the loopback and private addresses, where a reverse proxy
+// usually is.
+var localNetworks = []netip.Prefix{
+	netip.MustParsePrefix("127.0.0.0/8"),
+	netip.MustParsePrefix("10.0.0.0/8"),
+	netip.MustParsePrefix("172.16.0.0/12"),
+	netip.MustParsePrefix("192.168.0.0/16"),
+	netip.MustParsePrefix("::1/128"),
+	netip.MustParsePrefix("fc00::/7"),
+}
+
+// behindProxies returns the default Config.ClientIP.
+func behindProxies(proxies []netip.Prefix) func(*http.Request) netip.Addr {
+	if proxies == nil {
+		proxies = localNetworks
+	}
+	trusted := slices.Clone(proxies)
+	for i, p := range trusted {
+		if p.Addr().Is4In6() && p.Bits() >= 96 {
+			trusted[i] = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+		}
+	}
+	return func(r *http.Request) netip.Addr { return clientIP(r, trusted) }
+}
+
 // clientIP walks back from the peer through X-Forwarded-For for as long as the
 // hops are trusted. Anything further left is the client's own claim. The result
 // is the zero Addr if the hop to believe is not an address.

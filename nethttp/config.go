@@ -1,24 +1,27 @@
-// Package nethttp puts a limiter in front of an HTTP handler. It holds all the
-// HTTP logic; the Gin and Echo adapters are built on it.
+// Package nethttp puts a limiter in front of an HTTP handler, with [Middleware],
+// or inside one, with [Guard.Allow]. It holds all the HTTP logic; the Gin and
+// Echo adapters are built on it.
 package nethttp
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/netip"
-	"slices"
 
 	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/internal/plumbing"
 )
 
 const defaultMaxBodyBytes = 1 << 20
 
-// Config sets up the middleware. The zero value guards every request with the
-// default rules, in memory, by the field "phone".
+// Config sets up the middleware or a [Guard]. The zero value guards every
+// request with the default rules, in memory, by the field "phone".
 //
 // Its funcs may read the request's body: the handler still gets all of it.
+// Purpose, Keys, Known and ClientIP are called only if a rule needs them.
 type Config struct {
 	// Limiter judges the requests. Nil is core.New(core.Options{}).
 	Limiter *core.Limiter
@@ -26,37 +29,51 @@ type Config struct {
 	// KeyFunc finds the number. Nil is Field("phone").
 	KeyFunc KeyFunc
 
-	// Routes lists the paths to guard, for any method, as the framework registers
-	// them. Nil guards every request that comes through.
+	// Routes lists the paths that the middleware guards, for any method, such as
+	// "/sms/send" or "/users/:id/code". Nil guards every request that comes through.
 	Routes []string
 
-	// Skip passes a request on unjudged, so [FromRequest] reports false. Nil skips none.
+	// Skip makes the middleware pass a request on unjudged, so [FromRequest]
+	// reports false. Nil skips none.
 	Skip func(*http.Request) bool
 
-	// Keys supplies [core.Request.Keys]. It is required if a rule counts by one.
+	// Purpose supplies [core.Request.Purpose], as Field("scene") does. Middleware
+	// requires it if a rule has a purpose.
+	Purpose KeyFunc
+
+	// Keys supplies [core.Request.Keys]. Middleware requires it if a rule counts by one.
 	Keys func(*http.Request) map[string]string
 
 	// Known supplies [core.Request.Known], given the number in E.164 form. Nil
 	// knows nobody.
 	Known func(r *http.Request, phone string) bool
 
+	// Owner supplies [core.Request.Owner], given the number in E.164 form, as
+	// [Pass.Holds] does. Nil knows no owner.
+	Owner func(r *http.Request, phone string) bool
+
+	// Human reports whether the request has passed a captcha. It is called only
+	// if that would change the answer, and false gives "challenge_required". With
+	// nil, a Challenge rule refuses like any other.
+	Human func(*http.Request) bool
+
 	// OnReject writes the status and body of a refusal; Retry-After and the other
 	// headers are already set. Nil writes the Rejection as RFC 9457 JSON.
 	OnReject func(http.ResponseWriter, *http.Request, Rejection)
 
-	// MaxBodyBytes is the largest body that the funcs above can read. Zero is 1 MiB.
+	// MaxBodyBytes is the largest body that these funcs can read. Zero is 1 MiB.
 	MaxBodyBytes int64
 
-	// TrustedProxies are the peers whose X-Forwarded-For is believed. Nil trusts none.
+	// TrustedProxies are the peers whose X-Forwarded-For is believed. Nil trusts
+	// loopback and private addresses, and an empty list trusts none.
 	TrustedProxies []netip.Prefix
+
+	// ClientIP finds the client's address, in place of TrustedProxies. The zero
+	// Addr is answered with "key_missing".
+	ClientIP func(*http.Request) netip.Addr
 }
 
-// NewGuard checks cfg and panics with every mistake in it.
-func NewGuard(cfg Config) *Guard {
-	var mistakes []error
-	report := func(field, problem string) {
-		mistakes = append(mistakes, fmt.Errorf("smslimit: Config.%s %s", field, problem))
-	}
+func (cfg Config) withDefaults() Config {
 	if cfg.Limiter == nil {
 		cfg.Limiter, _ = core.New(core.Options{}) // the zero Options are valid
 	}
@@ -66,37 +83,52 @@ func NewGuard(cfg Config) *Guard {
 	if cfg.OnReject == nil {
 		cfg.OnReject = writeProblem
 	}
-	if cfg.MaxBodyBytes = cmp.Or(cfg.MaxBodyBytes, defaultMaxBodyBytes); cfg.MaxBodyBytes < 0 {
-		report("MaxBodyBytes", "is negative")
+	if cfg.ClientIP == nil {
+		cfg.ClientIP = behindProxies(cfg.TrustedProxies)
 	}
-	cfg.TrustedProxies = slices.Clone(cfg.TrustedProxies)
-	g := &Guard{cfg: cfg}
+	// One byte more than the limit is read, which must not overflow.
+	cfg.MaxBodyBytes = min(cmp.Or(cfg.MaxBodyBytes, defaultMaxBodyBytes), math.MaxInt64-1)
+	return cfg
+}
 
+// check returns every mistake in cfg.
+func (cfg Config) check() error {
+	var mistakes []error
+	if cfg.MaxBodyBytes < 0 {
+		mistakes = append(mistakes, mistake("MaxBodyBytes is negative"))
+	}
 	if cfg.Routes != nil && len(cfg.Routes) == 0 {
-		report("Routes", "is empty, which would guard nothing; nil guards everything")
+		mistakes = append(mistakes, mistake("Routes is empty, which would guard nothing; nil guards everything"))
 	}
 	for i, path := range cfg.Routes {
 		if !isPath(path) {
-			report(fmt.Sprintf("Routes[%d]", i), fmt.Sprintf(`is %q, not a path such as "/sms/send"`, path))
+			mistakes = append(mistakes, mistake(`Routes[%d] is %q, not a path such as "/sms/send"`, i, path))
 		}
-		g.patterns = append(g.patterns, newPattern(path))
 	}
 	for i, p := range cfg.TrustedProxies {
 		if !p.IsValid() {
-			report(fmt.Sprintf("TrustedProxies[%d]", i), "is not a valid prefix")
-		} else if p.Addr().Is4In6() && p.Bits() >= 96 {
-			cfg.TrustedProxies[i] = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+			mistakes = append(mistakes, mistake("TrustedProxies[%d] is not a valid prefix", i))
 		}
 	}
-	for _, scope := range cfg.Limiter.Scopes() {
-		if scope == core.ByIP {
-			g.needsIP = true
-		} else if scope != core.ByPhone && !scope.Shared() && cfg.Keys == nil {
-			report("Keys", fmt.Sprintf("is nil, but a rule counts by %q", scope))
-		}
+	if cfg.ClientIP != nil && cfg.TrustedProxies != nil {
+		mistakes = append(mistakes, mistake("ClientIP is set, so TrustedProxies would be ignored; set only one"))
 	}
-	if mistakes != nil {
-		panic(errors.Join(mistakes...))
+	return errors.Join(mistakes...)
+}
+
+// checkSupplies returns what the rules need and cfg cannot supply. That is a
+// mistake only for middleware, since a handler can give it to Allow.
+func (cfg Config) checkSupplies(needs plumbing.Needs) error {
+	var mistakes []error
+	if needs.Purpose && cfg.Purpose == nil {
+		mistakes = append(mistakes, mistake("Purpose is nil, but a rule has a purpose"))
 	}
-	return g
+	if len(needs.Keys) > 0 && cfg.Keys == nil {
+		mistakes = append(mistakes, mistake("Keys is nil, but rules count by %q", needs.Keys))
+	}
+	return errors.Join(mistakes...)
+}
+
+func mistake(format string, args ...any) error {
+	return fmt.Errorf("smslimit: Config."+format, args...)
 }

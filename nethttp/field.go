@@ -2,29 +2,51 @@ package nethttp
 
 import (
 	"bytes"
-	"io"
-	"mime"
-	"mime/multipart"
+	"iter"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 )
 
-const maxParts = 1000 // as net/http allows
+const formType = "application/x-www-form-urlencoded"
 
 // Frameworks bind these by Content-Type, and a body can be one of them and JSON
 // at once, with another number in each.
 var foreignTypes = []string{"xml", "yaml", "toml", "msgpack", "protobuf", "bson", "cbor"}
 
+// Clients put other things in Content-Encoding too, such as "UTF-8".
+var compressions = []string{"br", "bzip2", "compress", "dcb", "dcz", "deflate", "lz4", "snappy", "xz", "zstd"}
+
+// A field is a name, with the ways in which a request can write it.
 type field struct {
 	name     string
-	path     []string
+	path     []string // in JSON
 	formKeys []string
+	params   []string
+}
+
+func newField(name string) *field {
+	f := &field{name: name, path: strings.Split(name, "."), formKeys: []string{name}}
+	last := f.path[len(f.path)-1]
+	if len(f.path) > 1 {
+		f.formKeys = append(f.formKeys, last, f.path[0]+"["+strings.Join(f.path[1:], "][")+"]")
+	}
+	f.params = slices.Compact([]string{last, strings.ToLower(last)})
+	return f
+}
+
+func (f *field) wants(key string) bool { return hasFold(f.formKeys, key) || hasFold(f.path, key) }
+
+func hasFold(names []string, key string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 }
 
 // request looks everywhere that a handler could.
 func (s *search) request(r *http.Request) {
+	for _, name := range s.params {
+		s.add(pathValue(r, name))
+	}
 	s.query(r.URL.RawQuery)
 	// Earlier middleware that parsed the form has left it only here.
 	s.parsed(r.Form)
@@ -35,15 +57,15 @@ func (s *search) request(r *http.Request) {
 
 	b, ok := r.Body.(*body)
 	if !ok {
-		b = new(newBody(r, defaultMaxBodyBytes))
+		b = newBody(r, defaultMaxBodyBytes)
 		defer b.handOver(r)
 	}
-	switch data, err := b.load(); {
+	data, err := b.load()
+	switch {
 	case err != nil:
 		s.fail(err)
 	case len(data) == 0:
-		// With no declared length, a drained body looks just like an honest empty one.
-		if r.ContentLength > 0 && len(r.PostForm) == 0 && r.MultipartForm == nil {
+		if drained(r) {
 			s.fail(errBodyBroken)
 		}
 	case compressed(r.Header["Content-Encoding"], data):
@@ -53,73 +75,105 @@ func (s *search) request(r *http.Request) {
 	}
 }
 
-func compressed(encodings []string, data []byte) bool {
-	return slices.ContainsFunc(encodings, func(encoding string) bool {
-		if strings.EqualFold(encoding, "gzip") {
-			return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) // decompressors often leave the header set
-		}
-		return encoding != "" && !strings.EqualFold(encoding, "identity")
-	})
+// drained reports whether a body that reads as empty had content, which is now
+// out of sight. With no declared length, the only sign of that is a declared type.
+func drained(r *http.Request) bool {
+	hadContent := r.ContentLength > 0 || r.ContentLength < 0 && mediaType(r) != ""
+	return hadContent && len(r.PostForm) == 0 && !hasParts(r.MultipartForm)
 }
 
-func (s *search) body(r *http.Request, data []byte) {
-	var contentType string
-	if values := r.Header["Content-Type"]; len(values) > 0 {
-		contentType = values[0]
+func compressed(headers []string, data []byte) bool {
+	for _, header := range headers {
+		for encoding := range strings.SplitSeq(strings.ToLower(header), ",") {
+			encoding = strings.TrimPrefix(strings.TrimSpace(encoding), "x-")
+			// Middleware that undoes gzip often leaves the header set.
+			if encoding == "gzip" && bytes.HasPrefix(data, []byte{0x1f, 0x8b}) || slices.Contains(compressions, encoding) {
+				return true
+			}
+		}
 	}
-	mediaType, _, _ := strings.Cut(contentType, ";")
-	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
-	if mediaType != "application/json" && slices.ContainsFunc(foreignTypes, func(t string) bool { return strings.Contains(mediaType, t) }) {
+	return false
+}
+
+func mediaType(r *http.Request) string {
+	name, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+func trimJSON(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
+
+func looksLikeJSON(text []byte) bool { return len(text) > 0 && (text[0] == '{' || text[0] == '[') }
+
+func (s *search) body(r *http.Request, data []byte) {
+	kind := mediaType(r)
+	if kind != "application/json" && slices.ContainsFunc(foreignTypes, func(t string) bool { return strings.Contains(kind, t) }) {
 		s.fail(errBodyType)
 		return
 	}
 
 	// JSON decoders ignore the Content-Type, so one body may be read both ways.
-	text := bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	isJSON := len(text) == 0 || text[0] == '{' || text[0] == '[' || strings.HasSuffix(mediaType, "json")
+	text := trimJSON(data)
+	isJSON := len(text) == 0 || looksLikeJSON(text) || strings.HasSuffix(kind, "json")
 	if isJSON {
 		s.json(text, s.path)
 	}
 	switch {
-	case mediaType == "application/x-www-form-urlencoded":
+	case kind == formType:
 		s.query(strings.TrimPrefix(string(data), "\ufeff"))
-	case strings.HasPrefix(mediaType, "multipart/"):
-		if r.MultipartForm == nil { // or else data is only what followed the last part
-			s.multipart(contentType, data)
+	case strings.HasPrefix(kind, "multipart/"):
+		if !hasParts(r.MultipartForm) { // or else data is only what followed the last part
+			s.multipart(r.Header.Get("Content-Type"), data)
 		}
 	case !isJSON:
 		s.fail(errBodyType)
 	}
 }
 
-// query is not url.ParseQuery, which would keep every other pair in memory.
-func (s *search) query(text string) {
-	for text != "" && s.fault == nil {
-		var pair string
-		pair, text, _ = strings.Cut(text, "&")
-		s.escapedPair(pair)
-		// http.AllowQuerySemicolons would find more pairs in this one.
-		for _, rest, more := strings.Cut(pair, ";"); more; {
-			pair, rest, more = strings.Cut(rest, ";")
-			s.escapedPair(pair)
+// pairs yields the keys and values of a query, still escaped. Unlike
+// url.ParseQuery, it keeps none of them in memory.
+func pairs(query string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for rest := query; rest != ""; {
+			var pair string
+			pair, rest, _ = strings.Cut(rest, "&")
+			if !yield(cutPair(pair)) {
+				return
+			}
+			// http.AllowQuerySemicolons would find more pairs in this one.
+			_, inner, _ := strings.Cut(pair, ";")
+			for inner != "" {
+				pair, inner, _ = strings.Cut(inner, ";")
+				if !yield(cutPair(pair)) {
+					return
+				}
+			}
 		}
 	}
 }
 
-func (s *search) escapedPair(pair string) {
-	key, value, _ := strings.Cut(pair, "=")
-	if key, err := url.QueryUnescape(key); err == nil && s.wants(key) {
-		if value, err = url.QueryUnescape(value); err != nil {
+func cutPair(pair string) (key, value string) {
+	key, value, _ = strings.Cut(pair, "=")
+	return key, value
+}
+
+func (s *search) query(text string) {
+	for escapedKey, escapedValue := range pairs(text) {
+		key, err := url.QueryUnescape(escapedKey)
+		if err != nil || !s.wants(key) {
+			continue
+		}
+		value, err := url.QueryUnescape(escapedValue)
+		if err != nil {
 			s.fail(errUnreadable)
 		}
 		s.pair(key, value)
+		if s.err != nil {
+			return
+		}
 	}
 }
 
 func (s *search) parsed(form url.Values) {
-	if len(form) == 0 {
-		return // starting a range costs more than this check
-	}
 	for key, values := range form {
 		if s.wants(key) {
 			for _, value := range values {
@@ -127,33 +181,6 @@ func (s *search) parsed(form url.Values) {
 			}
 		}
 	}
-}
-
-func (s *search) multipart(contentType string, data []byte) {
-	_, params, _ := mime.ParseMediaType(contentType) // without a boundary, NextPart fails
-	parts := multipart.NewReader(bytes.NewReader(data), params["boundary"])
-	for range maxParts + 1 {
-		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a body cut short
-			return
-		}
-		if err == nil && s.wants(part.FormName()) {
-			var value []byte
-			if value, err = io.ReadAll(part); err == nil {
-				s.pair(part.FormName(), string(value))
-			}
-		}
-		if err != nil {
-			break
-		}
-	}
-	s.fail(errBadMultipart)
-}
-
-func (f *field) wants(key string) bool { return hasFold(f.formKeys, key) || hasFold(f.path, key) }
-
-func hasFold(names []string, key string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 }
 
 // pair takes in a form value under a key that s wants.

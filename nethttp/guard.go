@@ -1,149 +1,249 @@
 package nethttp
 
 import (
-	"context"
-	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/internal/plumbing"
 )
 
-// A Guard is the middleware in steps, for writing an adapter to a framework:
-// Covers, then Prepare, then Admit. The zero Guard is not usable: call [NewGuard].
+// A Guard limits inside a handler, with the same responses as the middleware.
+// It is safe for concurrent use. The zero Guard is not usable: call [NewGuard].
 type Guard struct {
-	cfg      Config
-	patterns []pattern
-	needsIP  bool
+	cfg     Config
+	limiter plumbing.Limiter[core.Request, core.Decision]
 }
 
-// A passage is one request's way through a guard, in one allocation. It is that
-// request's context.
-type passage struct {
-	context.Context
-	request  http.Request
-	body     body
-	limiter  *core.Limiter
-	decision core.Decision
-	headers  [5]string
+// NewGuard returns a guard. It panics on a bad Config, with every mistake in it.
+func NewGuard(cfg Config) *Guard {
+	if err := cfg.check(); err != nil {
+		panic(err)
+	}
+	return newGuard(cfg)
 }
 
-type passageKey struct{}
-
-func (p *passage) Value(key any) any {
-	if key == (passageKey{}) && p.decision.Allowed {
-		return p
-	}
-	return p.Context.Value(key)
+func newGuard(cfg Config) *Guard {
+	cfg = cfg.withDefaults()
+	return &Guard{cfg: cfg, limiter: plumbing.Open(cfg.Limiter)}
 }
 
-// String keeps a printed context from showing the request.
-func (*passage) String() string { return "smslimit context" }
-
-// Prepare returns a copy of r under ctx, which takes r's place from here on.
-func (g *Guard) Prepare(ctx context.Context, r *http.Request) *http.Request {
-	p := &passage{Context: ctx, limiter: g.cfg.Limiter, body: newBody(r, g.cfg.MaxBodyBytes)}
-	p.request = *r.WithContext(p)
-	return &p.request
+// Allow asks to send one SMS. If ok is false, it has answered the client and
+// the handler must return. Otherwise send to d.Phone.
+//
+// What request leaves out, the number too, comes from the Config. The body is
+// read only if those funcs read it. Routes and Skip do not apply.
+//
+// Allow records the decision in r, for [FromRequest] and [Refund], so do not
+// call it while another goroutine uses r. Each call on a limiter counts a send,
+// except one that middleware has already counted for that number and purpose.
+func (g *Guard) Allow(w http.ResponseWriter, r *http.Request, request core.Request) (d core.Decision, ok bool) {
+	a := g.newAttempt(w, r, request)
+	defer a.body.handOver(r)
+	if a.earlier.allowedBy(g.cfg.Limiter) {
+		a.earlier = nil // that SMS has gone, and this is another
+	}
+	if err := a.findNumber(); err != nil {
+		a.rejectRequest(err)
+		return d, false
+	}
+	d, c := a.judge(a.take)
+	if c == nil {
+		return d, false
+	}
+	c.allowed.Store(true)
+	latest := latestCount(r)
+	latest.markSeen()
+	return latest.tighten(d), true
 }
 
-// Admit judges a request from Prepare. It reports whether to pass it on, and
-// otherwise has written the response. unrouted reports whether the request
-// matched no route.
-func (g *Guard) Admit(w http.ResponseWriter, r *http.Request, unrouted func() bool) bool {
-	p, start := r.Context().(*passage), time.Now()
-	defer p.body.handOver(r)
-	lend := func() *http.Request { return p.body.lend(r) }
-	if g.cfg.Skip != nil && g.cfg.Skip(lend()) {
-		return true
-	}
+// An attempt is one guard's work on one HTTP request.
+type attempt struct {
+	*Guard
+	w       http.ResponseWriter
+	r       *http.Request
+	body    *body
+	needs   plumbing.Needs
+	start   time.Time
+	request core.Request // filled in step by step
+	earlier *count       // what guards before this one have counted
+}
 
-	number, err := g.cfg.KeyFunc(lend())
-	problem := classify(number, err, p.body.err)
-	if problem != nil && problem.code == codePhoneMissing && (r.Method == http.MethodOptions || unrouted()) {
-		return true
+func (g *Guard) newAttempt(w http.ResponseWriter, r *http.Request, request core.Request) attempt {
+	return attempt{
+		Guard: g, w: w, r: r, request: request,
+		body:    newBody(r, g.cfg.MaxBodyBytes),
+		needs:   g.limiter.Needs(),
+		start:   time.Now(),
+		earlier: latestCount(r),
 	}
-	if r.Method == http.MethodOptions {
-		w.WriteHeader(http.StatusNoContent)
-		return false
-	}
-	var request core.Request
-	if problem == nil {
-		request = g.describe(r, number, lend)
-		problem = p.body.err
-	}
+}
 
-	var d core.Decision
-	if problem != nil {
-		p.limiter.ReportBadRequest(p.Context, problem, time.Since(start))
-		if err == nil {
-			err = problem
+// rewound returns the HTTP request, ready for one of the Config's funcs.
+func (a *attempt) rewound() *http.Request { return a.body.rewind(a.r) }
+
+// judge finishes an attempt whose number is found. It returns the send's count,
+// or answers the client and returns nil.
+func (a *attempt) judge(take func() (core.Decision, error)) (core.Decision, *count) {
+	if err := a.describe(); err != nil {
+		a.rejectRequest(err)
+		return core.Decision{}, nil
+	}
+	if c := a.earlier.find(a.cfg.Limiter, a.request); c != nil {
+		return c.decision, c
+	}
+	d, err := take()
+	switch {
+	case err != nil:
+		a.reject(limiterFault(err).rejection(err))
+		return d, nil
+	case !d.Allowed:
+		a.reject(a.refusal(d))
+		return d, nil
+	}
+	c := &count{limiter: a.cfg.Limiter, decision: d, purpose: a.request.Purpose, earlier: a.sameSend()}
+	c.recordIn(a.r)
+	setLimitHeaders(a.w.Header(), c.tighten(d))
+	return d, c
+}
+
+// findNumber sets request.Phone.
+func (a *attempt) findNumber() error {
+	text := a.request.Phone
+	if text == "" {
+		var err error
+		text, err = a.cfg.KeyFunc(a.rewound())
+		switch {
+		case a.body.err != nil:
+			return a.body.err
+		case err != nil:
+			return err
 		}
-	} else if d, err = p.limiter.Take(p.Context, request); err != nil {
-		problem = limiterFault(err)
 	}
-	p.decision = d
-	p.setLimitHeaders(w.Header())
-	if !d.Allowed {
-		g.cfg.OnReject(w, lend(), p.rejection(w.Header(), problem, err))
-	}
-	return d.Allowed
-}
-
-// classify says what is wrong with a KeyFunc's result, if anything.
-func classify(number string, err error, bodyFault *fault) *fault {
-	if bodyFault != nil {
-		return bodyFault
-	}
-	if err == nil && strings.TrimSpace(number) != "" {
-		return nil
-	}
-	if own, ok := errors.AsType[*fault](err); ok {
-		return own
-	}
-	if err == nil || errors.Is(err, core.ErrPhoneMissing) {
+	if strings.TrimSpace(text) == "" {
 		return errNoNumber
 	}
-	return errUnreadable // another's error may quote the number
+	a.request.Phone = strings.Clone(text) // or a store could keep a whole URL alive
+	return nil
 }
 
-func (g *Guard) describe(r *http.Request, number string, lend func() *http.Request) core.Request {
-	request := core.Request{Phone: number}
-	if g.needsIP {
-		request.IP = clientIP(r, g.cfg.TrustedProxies)
+// describe fills in the rest of the request, as far as the rules need it.
+func (a *attempt) describe() error {
+	cfg, request := &a.cfg, &a.request
+	askKnown := a.needs.Known && cfg.Known != nil && !request.Known
+	askOwner := cfg.Owner != nil && !request.Owner
+
+	// The limiter reads the number itself, so do it here only if there is a use for it.
+	if askKnown || askOwner || a.earlier != nil || strings.HasPrefix(request.Phone, " ") {
+		e164, err := readNumber(a.rewound(), *request, a.needs.Region)
+		if err != nil {
+			return limiterFault(err)
+		}
+		request.Phone = e164
 	}
-	if g.cfg.Keys != nil {
-		request.Keys = g.cfg.Keys(lend())
+	if err := a.findPurpose(); err != nil {
+		return err
 	}
-	if g.cfg.Known != nil {
-		if e164, err := g.cfg.Limiter.Normalize(number); err == nil {
-			request.Known = g.cfg.Known(lend(), e164)
+	if a.needs.IP && !request.IP.IsValid() {
+		request.IP = cfg.ClientIP(a.rewound())
+	}
+	a.findKeys()
+	if askKnown {
+		request.Known = cfg.Known(a.rewound(), request.Phone)
+	}
+	if askOwner {
+		request.Owner = cfg.Owner(a.rewound(), request.Phone)
+	}
+	return a.body.err
+}
+
+func (a *attempt) findPurpose() error {
+	if !a.needs.Purpose {
+		a.request.Purpose = "" // it must not tell two passes through one limiter apart
+		return nil
+	}
+	if a.request.Purpose != "" || a.cfg.Purpose == nil {
+		return nil
+	}
+	purpose, err := a.cfg.Purpose(a.rewound())
+	switch {
+	case a.body.err != nil:
+		return a.body.err
+	case err != nil:
+		return purposeFault(err)
+	}
+	a.request.Purpose = strings.Clone(purpose)
+	return nil
+}
+
+func (a *attempt) findKeys() {
+	given := a.request.Keys
+	missing := func(scope string) bool { return given[scope] == "" }
+	if a.cfg.Keys == nil || !slices.ContainsFunc(a.needs.Keys, missing) {
+		return
+	}
+	keys := map[string]string{} // both other maps belong to the application
+	maps.Copy(keys, a.cfg.Keys(a.rewound()))
+	for scope, value := range given {
+		if value != "" {
+			keys[scope] = value
 		}
 	}
-	return request
+	a.request.Keys = keys
 }
 
-// FromRequest returns the decision that let r through. Send to its Phone, and
-// send nothing if ok is false: then no limiter has counted the request.
-func FromRequest(r *http.Request) (d core.Decision, ok bool) {
-	if p, ok := r.Context().Value(passageKey{}).(*passage); ok {
-		return p.decision, true
+func (a *attempt) take() (core.Decision, error) {
+	if a.cfg.Human == nil {
+		return a.limiter.Take(a.r.Context(), a.request, nil)
 	}
-	return d, false
+	human, body, r := a.cfg.Human, a.body, a.r
+	return a.limiter.Take(r.Context(), a.request, func() bool { return human(body.rewind(r)) })
 }
 
-// Refund takes back the send that was counted for r, from every limiter that r
-// passed. Call it only if the SMS certainly did not go out. It is an error if
-// no limiter has counted r.
-func Refund(r *http.Request) (err error) {
-	p, ok := r.Context().Value(passageKey{}).(*passage)
-	if !ok {
-		return errors.New("smslimit: no limiter has counted this request")
+// takeWithoutLock is take for a request that will probably send nothing. A
+// count can be refunded afterwards, but a lock could not.
+func (a *attempt) takeWithoutLock() (core.Decision, error) {
+	d, err := a.cfg.Limiter.Peek(a.r.Context(), a.request)
+	if err == nil && !d.Allowed && !d.Challenge {
+		return d, nil
 	}
-	for ok {
-		err = errors.Join(err, p.limiter.Refund(r.Context(), p.decision))
-		p, ok = p.Context.Value(passageKey{}).(*passage)
+	return a.take()
+}
+
+// sameSend returns the earlier counts, unless they are for an SMS to another
+// number that a handler may already have sent.
+func (a *attempt) sameSend() *count {
+	if c := a.earlier; c != nil && c.seen.Load() && c.decision.Phone != a.request.Phone {
+		return nil
 	}
-	return err
+	return a.earlier
+}
+
+// rejectRequest answers a request that did not get as far as the limiter.
+func (a *attempt) rejectRequest(err error) {
+	f := privateFault(err)
+	a.limiter.ReportBadRequest(a.r.Context(), f, time.Since(a.start))
+	a.reject(f.rejection(err))
+}
+
+// reject answers the client. No SMS will go, so no earlier limiter may charge for it.
+func (a *attempt) reject(rej Rejection) {
+	_ = a.sameSend().refundAll(a.r.Context()) // the observer sees a failure
+	setRejectionHeaders(a.w.Header(), rej)
+	a.cfg.OnReject(a.w, a.rewound(), rej)
+}
+
+// refusal describes a decision that does not allow.
+func (a *attempt) refusal(d core.Decision) Rejection {
+	f := errRateLimited
+	switch {
+	case d.Locked:
+		f = errLocked
+	case d.Challenge && a.cfg.Human != nil:
+		f = errChallenge
+	}
+	return f.refusal(d)
 }

@@ -18,11 +18,18 @@ type jsonReader struct {
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
+// release keeps the pool from holding on to a request's body.
+func (r *jsonReader) release() {
+	r.input = bytes.Buffer{}
+	r.Reset(&r.input)
+	jsonReaders.Put(r)
+}
+
 // json takes in every value at path, in one pass that builds nothing. text must
 // not end in white space.
 func (s *search) json(text []byte, path []string) {
 	r := jsonReaders.Get().(*jsonReader)
-	defer jsonReaders.Put(r)
+	defer r.release()
 	r.input = *bytes.NewBuffer(text)
 	r.Reset(&r.input, lenient...)
 	var err error
@@ -49,7 +56,7 @@ func (s *search) jsonObject(d *jsontext.Decoder, path []string) error {
 		case onPath && len(path) > 1:
 			err = s.jsonObject(d, path[1:])
 		case onPath || len(path) > 1 && d.StackDepth() == 1 && strings.EqualFold(string(key), s.name):
-			err = s.jsonNumber(d)
+			err = s.jsonValue(d)
 		default:
 			err = d.SkipValue()
 		}
@@ -60,7 +67,7 @@ func (s *search) jsonObject(d *jsontext.Decoder, path []string) error {
 	return err
 }
 
-func (s *search) jsonNumber(d *jsontext.Decoder) error {
+func (s *search) jsonValue(d *jsontext.Decoder) error {
 	kind := d.PeekKind()
 	if kind == '{' || kind == '[' {
 		s.fail(errNotScalar)

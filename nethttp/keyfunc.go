@@ -1,36 +1,63 @@
 package nethttp
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/smslimit/smslimit/core"
 )
 
-// A KeyFunc finds the phone number in a request, in any spelling. An empty
-// result or core.ErrPhoneMissing is answered with phone_missing, and an error of
-// the application's own with phone_invalid. In a Config, nil is Field("phone").
+// A KeyFunc finds the phone number in a request, in any spelling, or the purpose.
+//
+// An empty result is answered with phone_missing. An error that matches one of
+// package core's gets that error's response, and any other gets phone_invalid.
+// The client never sees the text of the application's own errors.
 type KeyFunc func(*http.Request) (string, error)
 
-// Field reads the number from the query and from a JSON, form or multipart body,
-// under name in any letter case. All values found must be the same, so that a
-// handler cannot read another number than was counted.
+// Field reads the text under name, in any letter case, from the query and from a
+// JSON, form or multipart body. It reads a path parameter of that name too. All
+// values found must be the same, so that a handler cannot read another number
+// than was counted.
 //
 // A dotted name such as "user.phone" follows nested JSON objects. In a query or
 // form it also stands for "user[phone]" and "phone", as binders read those.
 func Field(name string) KeyFunc {
-	f := field{name: name, path: strings.Split(name, "."), formKeys: []string{name}}
-	if last := len(f.path) - 1; last > 0 {
-		f.formKeys = append(f.formKeys, f.path[last], f.path[0]+"["+strings.Join(f.path[1:], "][")+"]")
-	}
-	missing := missingFrom("field", name)
+	missing, f := missingFrom("field", name), newField(name)
 	return func(r *http.Request) (string, error) {
-		s := search{field: &f}
+		s := search{field: f}
 		s.request(r)
 		return s.result(missing)
 	}
 }
 
-// Header reads the number from a request header.
+// FieldWithCountry is [Field] for a number whose country comes in a field of its
+// own, as +49, 0049, 49 or DE. If that field is absent, Options.Region applies.
+// A number that starts with another country's code is refused.
+func FieldWithCountry(numberName, countryName string) KeyFunc {
+	findNumber, findCountry := Field(numberName), Field(countryName)
+	return func(r *http.Request) (string, error) {
+		text, err := findNumber(r)
+		if err != nil {
+			return "", err
+		}
+		country, err := findCountry(r)
+		switch {
+		case errors.Is(err, core.ErrPhoneMissing):
+			return text, nil
+		case err != nil:
+			return "", privateFault(err).about("the country")
+		}
+		e164, err := readNumberIn(r, text, country)
+		if err != nil {
+			return "", limiterFault(err)
+		}
+		return e164, nil
+	}
+}
+
+// Header reads a request header.
 func Header(name string) KeyFunc {
 	missing := missingFrom("header", name)
 	name = http.CanonicalHeaderKey(name)
@@ -43,33 +70,37 @@ func Header(name string) KeyFunc {
 	}
 }
 
-// Param reads the number from a path parameter: {name} in net/http, :name in Gin
-// and Echo. On net/http the middleware must be behind the router, which sets it.
+// Param reads a path parameter: {name} in net/http, :name in Gin and Echo. On
+// net/http the middleware must be behind the router, which sets it.
 func Param(name string) KeyFunc {
 	missing := missingFrom("path parameter", name)
 	return func(r *http.Request) (string, error) {
 		var s search
-		value := strings.TrimPrefix(r.PathValue(name), "/") // Gin's *name starts with one
-		if r.URL.RawPath != "" {
-			value = unescape(value) // Echo and chi leave it escaped
-		}
-		s.add(value)
+		s.add(pathValue(r, name))
 		return s.result(missing)
 	}
+}
+
+func pathValue(r *http.Request, name string) string {
+	value := strings.TrimPrefix(r.PathValue(name), "/") // Gin's *name starts with one
+	if r.URL.RawPath != "" {
+		return unescape(value) // Echo and chi leave it escaped
+	}
+	return value
 }
 
 func missingFrom(place, name string) *fault {
 	if name == "" {
 		panic("smslimit: a KeyFunc needs the name of a " + place)
 	}
-	return &fault{http.StatusBadRequest, codePhoneMissing, fmt.Sprintf("no phone number in the %s %q", place, name)}
+	return errNoNumber.saying(fmt.Sprintf("is missing from the %s %q", place, name))
 }
 
 // A search gathers the values of a request, and wants exactly one.
 type search struct {
 	*field
 	value string
-	fault *fault
+	err   error
 }
 
 func (s *search) add(value string) {
@@ -78,22 +109,22 @@ func (s *search) add(value string) {
 	case s.value == "":
 		s.value = value
 	case s.value != value:
-		s.fail(errAmbiguous)
+		s.fail(errTwoValues)
 	}
 }
 
-func (s *search) fail(f *fault) {
-	if s.fault == nil {
-		s.fault = f
+func (s *search) fail(err error) {
+	if s.err == nil {
+		s.err = err
 	}
 }
 
 func (s *search) result(missing *fault) (string, error) {
-	if s.value == "" {
-		s.fail(missing)
+	switch {
+	case s.err != nil:
+		return "", s.err
+	case s.value == "":
+		return "", missing
 	}
-	if s.fault != nil {
-		return "", s.fault
-	}
-	return s.value, nil
+	return strings.Clone(s.value), nil // or it would keep the whole URL or body alive
 }

@@ -1,40 +1,101 @@
 package nethttp
 
 import (
+	"errors"
 	"net/http"
-	"reflect"
+
+	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/internal/adapter"
 )
 
-var redirectType = reflect.TypeOf(http.RedirectHandler("/", http.StatusTemporaryRedirect))
-
 // Middleware returns the middleware for net/http and routers such as chi. All
-// handlers that it wraps share one limiter. It panics on a bad Config.
+// handlers that it wraps share one limiter. It panics on a bad Config, with
+// every mistake in it.
 func Middleware(cfg Config) func(http.Handler) http.Handler {
-	g := NewGuard(cfg)
-	return func(next http.Handler) http.Handler {
-		mux, _ := next.(*http.ServeMux)
-		return http.HandlerFunc(func(w http.ResponseWriter, original *http.Request) {
-			if !g.coversURL(original.URL) {
-				next.ServeHTTP(w, original)
-				return
-			}
-			unrouted, redirected := false, false
-			if mux != nil {
-				h, route := mux.Handler(original)
-				unrouted, redirected = route == "", reflect.TypeOf(h) == redirectType
-			}
-			r := g.Prepare(original.Context(), original)
-			// The server removes temporary files, and tracers find the route, by the original.
-			defer func() { original.MultipartForm, original.Pattern = r.MultipartForm, r.Pattern }()
-			if !g.Admit(w, r, func() bool { return unrouted }) {
-				return
-			}
-			if redirected {
-				// No handler will run, and the client must not be refused when it follows.
-				p := r.Context().(*passage)
-				_ = p.limiter.Refund(p, p.decision) // the observer sees a failure
-			}
-			next.ServeHTTP(w, r)
-		})
+	guard := newGuard(cfg)
+	if err := errors.Join(cfg.check(), cfg.checkSupplies(guard.limiter.Needs())); err != nil {
+		panic(err)
 	}
+	routes := newRoutes(cfg.Routes)
+	return func(next http.Handler) http.Handler { return &middleware{guard, routes, next} }
+}
+
+// A middleware is also the [adapter.Middleware] of Gin and Echo, which have no
+// use for next and ServeHTTP.
+type middleware struct {
+	guard *Guard
+	routes
+	next http.Handler
+}
+
+func (m *middleware) ServeHTTP(w http.ResponseWriter, original *http.Request) {
+	coverage := m.Covers(original, endpointPath(original.Pattern))
+	if coverage == adapter.NotCovered {
+		m.next.ServeHTTP(w, original)
+		return
+	}
+	routing, reachesHandler := predictRouting(original, m.next)
+	if !reachesHandler {
+		m.next.ServeHTTP(w, original)
+		return
+	}
+
+	r := original.WithContext(original.Context())
+	// The server removes temporary files, and tracers find the route, by the original.
+	defer func() { original.MultipartForm, original.Pattern = r.MultipartForm, r.Pattern }()
+	m.Serve(w, r, coverage, routing, func() int {
+		if routing == adapter.Routed {
+			m.next.ServeHTTP(w, r)
+			return 0
+		}
+		return serveAndWatch(w, r, m.next)
+	})
+}
+
+// Serve implements [adapter.Middleware].
+func (m *middleware) Serve(w http.ResponseWriter, r *http.Request, coverage adapter.Coverage, routing adapter.Routing, next func() int) bool {
+	c, ok := m.admit(w, r, coverage, routing)
+	if !ok {
+		return false
+	}
+	path := r.URL.Path // before a handler can rewrite it
+	status := next()
+	if c != nil && routing != adapter.Routed && !c.seen.Load() && isRoutersAnswer(status, w.Header(), path) {
+		_ = c.refund(r.Context()) // the observer sees a failure
+	}
+	return true
+}
+
+// admit reports whether to pass r on, and otherwise has answered. It returns the
+// count that it made, if any.
+func (m *middleware) admit(w http.ResponseWriter, r *http.Request, coverage adapter.Coverage, routing adapter.Routing) (*count, bool) {
+	a := m.guard.newAttempt(w, r, core.Request{})
+	defer a.body.handOver(r)
+	if a.cfg.Skip != nil && a.cfg.Skip(a.rewound()) {
+		return nil, true
+	}
+
+	err := a.findNumber()
+	preflight := r.Method == http.MethodOptions
+	numberOptional := preflight || coverage == adapter.CoveredIfNumber || routing == adapter.Unrouted
+	switch {
+	case numberOptional && errors.Is(err, core.ErrPhoneMissing):
+		return nil, true
+	case preflight: // a handler for any method would send
+		w.WriteHeader(http.StatusNoContent)
+		return nil, false
+	case err != nil:
+		a.rejectRequest(err)
+		return nil, false
+	}
+
+	take := a.take
+	if routing == adapter.Unrouted {
+		take = a.takeWithoutLock
+	}
+	_, c := a.judge(take)
+	if c != nil && c == a.earlier.find(a.cfg.Limiter, a.request) {
+		return nil, true // the guard that made the count decides on a refund
+	}
+	return c, c != nil
 }

@@ -36,6 +36,8 @@ func TestRoutesErrTowardsGuarding(t *testing.T) {
 		"/sms/send*":          {"/sms/send": true, "/sms/sender/x": true, "/sms/check": false, "/sms": false},
 		`/to/{n:\+?\d+}.json`: {"/to/1.json": true},
 		"/sms/{$}":            {"/sms/": true, "/sms/a": false},
+		"/sms:send":           {"/sms:send": true, "/sms:check": false},
+		`/sms\:send`:          {"/sms:send": true, "/sms:check": false},
 		"/短信":                 {"/%E7%9F%AD%E4%BF%A1": true},
 	} {
 		h := nethttp.Middleware(nethttp.Config{Routes: []string{route}})(nothing)
@@ -54,7 +56,7 @@ func TestARedirectCostsNoSend(t *testing.T) {
 	for _, step := range []struct {
 		path string
 		want int
-	}{{"//sms/send", 307}, {"/sms/send", 200}, {"//sms/send", 429}} {
+	}{{"//sms/send", 307}, {"/sms/send", 200}, {"//sms/send", 307}, {"/sms/send", 429}} {
 		if got := status(h, httptest.NewRequest("POST", "http://a.test"+step.path+"?phone=%2B8613800138000", nil)); got != step.want {
 			t.Fatalf("%s: got %d, want %d", step.path, got, step.want)
 		}
@@ -84,6 +86,7 @@ func TestHostileBodiesCostLittleMemory(t *testing.T) {
 		{"application/json", strings.Repeat("{}", size/2)},
 		{"application/x-www-form-urlencoded", strings.Repeat("a=&", size/3)},
 		{"multipart/form-data; boundary=b", strings.Repeat("--b\r\n\r\n\r\n", size/10) + "--b--"},
+		{"multipart/form-data; boundary=b", "--b\r\nContent-Disposition: form-data" + strings.Repeat("; a=b", size/6) + "\r\n\r\n\r\n--b--"},
 	} {
 		r := httptest.NewRequest("POST", "/", strings.NewReader(c.body))
 		r.Header.Set("Content-Type", c.contentType)
@@ -95,6 +98,93 @@ func TestHostileBodiesCostLittleMemory(t *testing.T) {
 			t.Errorf("%.12q: got %d using %d B", c.body, got, used)
 		}
 	}
+}
+
+func TestNearMissesAreGuardedIfTheyHaveANumber(t *testing.T) {
+	for route, paths := range map[string]map[string]bool{
+		"/sms/send":      {"/api/v1/sms/send": true, "/sms/send.json": true, "/api/sms/send.json": true, "/api/mysms/send": false, "/api/sms/send/x": false},
+		"/users/:id/sms": {"/api/users/7/sms": true, "/api/users/7": false},
+		"/{phone}":       {"/sms/check": false},
+	} {
+		h := nethttp.Middleware(nethttp.Config{Routes: []string{route}})(nothing)
+		for path, want := range paths {
+			guarded := status(h, httptest.NewRequest("POST", path+"?phone=x", nil)) == 400
+			if without := status(h, httptest.NewRequest("POST", path, nil)); guarded != want || without != 200 {
+				t.Errorf("%s guards %s: %t, want %t; without a number it gives %d", route, path, guarded, want, without)
+			}
+		}
+	}
+	stripped := http.StripPrefix("/api", nethttp.Middleware(nethttp.Config{Routes: []string{"/api/send"}})(nothing))
+	if got := status(stripped, httptest.NewRequest("POST", "/api/send?phone=x", nil)); got != 400 {
+		t.Errorf("behind StripPrefix: got %d", got)
+	}
+}
+
+// Behind a router that cannot be asked, only the response tells who answered.
+func TestWhoseAnswerItWas(t *testing.T) {
+	redirect := func(to string, status int) http.Handler { return http.RedirectHandler(to, status) }
+	mux := http.NewServeMux()
+	mux.Handle("/sms/send", http.NotFoundHandler())
+	for name, c := range map[string]struct {
+		next    http.Handler
+		counted bool
+	}{
+		"a bare 404":             {http.NotFoundHandler(), false},
+		"an added slash":         {redirect("/sms/send/", 301), false},
+		"another page":           {redirect("/done", 307), true},
+		"the same page":          {redirect("/sms/send", 307), true},
+		"see other":              {redirect("/sms/send/", 303), true},
+		"404 from a known route": {http.HandlerFunc(mux.ServeHTTP), true},
+		"404 after reading the body": {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.ReadAll(r.Body)
+			http.NotFound(w, r)
+		}), true},
+		"404 after the response began": {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.(http.Flusher).Flush()
+			http.NotFound(w, r)
+		}), true},
+	} {
+		h := nethttp.Middleware(nethttp.Config{})(c.next)
+		post := func() int {
+			return status(h, httptest.NewRequest("POST", "/sms/send", strings.NewReader(`{"phone":"+8613800138000"}`)))
+		}
+		post()
+		if counted := post() == 429; counted != c.counted {
+			t.Errorf("%s: counted is %t", name, counted)
+		}
+	}
+}
+
+func TestNothingKeepsARequestAlive(t *testing.T) {
+	const size = 900_000
+	var kept []string
+	h := nethttp.Middleware(nethttp.Config{})(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		d, _ := nethttp.FromRequest(r)
+		text, _ := nethttp.Field("scene")(r)
+		kept = append(kept, d.Phone, text)
+	}))
+	post := func(padding int, number string) {
+		pad := strings.Repeat("x", padding)
+		r := httptest.NewRequest("POST", "/?scene=login&pad="+pad, strings.NewReader(`{"pad":"`+pad+`","phone":"`+number+`"}`))
+		if got := status(h, r); got != 200 {
+			t.Fatalf("got %d", got)
+		}
+	}
+	live := func() int {
+		runtime.GC() // only once, since a second collection would empty the pools
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	post(0, "+8613800138000")
+	runtime.GC()
+	before := live()
+	post(size, "+8613900139000")
+	if grown := live() - before; grown > size/2 {
+		t.Errorf("%d B stayed alive", grown)
+	}
+	runtime.KeepAlive(kept)
+	runtime.KeepAlive(h)
 }
 
 // FuzzField checks that no standard way to read a request finds another number than Field did.

@@ -2,7 +2,6 @@ package nethttp
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strconv"
 	"time"
@@ -11,9 +10,11 @@ import (
 )
 
 const (
-	codePhoneMissing = "phone_missing"
-	codePhoneInvalid = "phone_invalid"
-	codeBodyInvalid  = "body_invalid"
+	limitHeader     = "X-Ratelimit-Limit"
+	remainingHeader = "X-Ratelimit-Remaining"
+	resetHeader     = "X-Ratelimit-Reset"
+
+	outageRetrySeconds = 2
 )
 
 // A Rejection is why a request was turned away. All but Decision and Err is fit
@@ -34,84 +35,44 @@ type Rejection struct {
 	Err      error         `json:"-"` // nil if Status is 429
 }
 
-// A fault is an error whose text the client may see.
-type fault struct {
-	status       int
-	code, detail string
-}
-
-func (f *fault) Error() string { return f.detail }
-
-// Is lets a KeyFunc that tries several places test for core.ErrPhoneMissing.
-func (f *fault) Is(target error) bool {
-	return f.code == codePhoneMissing && target == core.ErrPhoneMissing || f.code == codePhoneInvalid && target == core.ErrPhoneInvalid
-}
-
-var (
-	errNoNumber     = &fault{http.StatusBadRequest, codePhoneMissing, "no phone number"}
-	errUnreadable   = &fault{http.StatusBadRequest, codePhoneInvalid, "the phone number could not be read"}
-	errNotScalar    = &fault{http.StatusBadRequest, codePhoneInvalid, "the phone number must be one string or a whole number"}
-	errAmbiguous    = &fault{http.StatusBadRequest, "phone_ambiguous", "the request has two different values for the phone number"}
-	errBadJSON      = &fault{http.StatusBadRequest, codeBodyInvalid, "the body is not valid JSON, or is nested over 10,000 deep"}
-	errBadMultipart = &fault{http.StatusBadRequest, codeBodyInvalid, "the body is not valid multipart, or has over 1,000 parts"}
-	errBodyBroken   = &fault{http.StatusBadRequest, codeBodyInvalid, "the body was cut short, or earlier middleware has consumed it"}
-	errBodyTooLarge = &fault{http.StatusRequestEntityTooLarge, "body_too_large", "the body is too large"}
-	errBodyType     = &fault{http.StatusUnsupportedMediaType, "body_unsupported", "the body must be JSON, a form or multipart"}
-	errBodyEncoding = &fault{http.StatusUnsupportedMediaType, "body_unsupported", "the body must not be compressed"}
-	errUnavailable  = &fault{http.StatusServiceUnavailable, "unavailable", "codes cannot be sent just now"}
-	errRateLimited  = &fault{http.StatusTooManyRequests, "rate_limited", "too many codes were requested"}
-	errLocked       = &fault{http.StatusTooManyRequests, "locked", "locked for requesting too many codes"}
-)
-
-func limiterFault(err error) *fault {
-	switch {
-	case errors.Is(err, core.ErrUnavailable):
-		return errUnavailable
-	case errors.Is(err, core.ErrPhoneMissing):
-		return errNoNumber
-	case errors.Is(err, core.ErrPhoneNotAllowed):
-		return &fault{http.StatusForbidden, "phone_not_allowed", err.Error()}
-	case errors.Is(err, core.ErrKeyMissing):
-		return &fault{http.StatusBadRequest, "key_missing", err.Error()}
-	}
-	return &fault{http.StatusBadRequest, codePhoneInvalid, err.Error()}
-}
-
-// setHeader is Header.Set without its allocation; name must be canonical.
-func (p *passage) setHeader(h http.Header, slot int, name, value string) {
-	p.headers[slot] = value
-	h[name] = p.headers[slot : slot+1 : slot+1]
-}
-
-func (p *passage) setLimitHeaders(h http.Header) {
-	if d := &p.decision; d.Limit > 0 {
-		p.setHeader(h, 0, "X-Ratelimit-Limit", strconv.Itoa(d.Limit))
-		p.setHeader(h, 1, "X-Ratelimit-Remaining", strconv.Itoa(d.Remaining))
-		p.setHeader(h, 2, "X-Ratelimit-Reset", strconv.FormatInt((d.ResetAt.UnixMilli()+999)/1000, 10))
-	}
-}
-
-// rejection describes a fault or, if there is none, a refusal, and sets its headers.
-func (p *passage) rejection(h http.Header, f *fault, err error) Rejection {
-	rej := Rejection{Decision: p.decision, Err: err}
-	switch d := &p.decision; f {
-	case nil:
-		f, rej.Rule, rej.RetryAfter = errRateLimited, d.Rule, int((d.RetryAfter+time.Second-1)/time.Second)
-		if d.Locked {
-			f = errLocked
-		}
-		if d.Shared {
-			rej.Rule = "shared"
-		}
-	case errUnavailable:
-		rej.RetryAfter = 2
-	}
-	rej.Status, rej.Code, rej.Detail = f.status, f.code, f.detail
-	p.setHeader(h, 3, "Cache-Control", "no-store")
-	if rej.RetryAfter > 0 {
-		p.setHeader(h, 4, "Retry-After", strconv.Itoa(rej.RetryAfter))
+// rejection is the answer to cause, an error that f describes.
+func (f *fault) rejection(cause error) Rejection {
+	rej := Rejection{Status: f.status, Code: f.code, Detail: f.Error(), Err: cause}
+	if f == errUnavailable {
+		rej.RetryAfter = outageRetrySeconds
 	}
 	return rej
+}
+
+// refusal is the answer to d, a decision that f describes.
+func (f *fault) refusal(d core.Decision) Rejection {
+	rej := Rejection{Status: f.status, Code: f.code, Detail: f.Error(), Rule: d.Rule, Decision: d}
+	rej.RetryAfter = int((d.RetryAfter + time.Second - 1) / time.Second)
+	if d.Shared {
+		rej.Rule = "shared"
+	}
+	return rej
+}
+
+func setLimitHeaders(h http.Header, d core.Decision) {
+	if d.Limit == 0 {
+		// An earlier limiter's would describe a send that has been refunded.
+		delete(h, limitHeader)
+		delete(h, remainingHeader)
+		delete(h, resetHeader)
+		return
+	}
+	h[limitHeader] = []string{strconv.Itoa(d.Limit)}
+	h[remainingHeader] = []string{strconv.Itoa(d.Remaining)}
+	h[resetHeader] = []string{strconv.FormatInt((d.ResetAt.UnixMilli()+999)/1000, 10)}
+}
+
+func setRejectionHeaders(h http.Header, rej Rejection) {
+	setLimitHeaders(h, rej.Decision)
+	h.Set("Cache-Control", "no-store")
+	if rej.RetryAfter > 0 {
+		h.Set("Retry-After", strconv.Itoa(rej.RetryAfter))
+	}
 }
 
 func writeProblem(w http.ResponseWriter, _ *http.Request, rej Rejection) {

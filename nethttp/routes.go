@@ -7,25 +7,18 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/smslimit/smslimit/internal/adapter"
 )
 
-// Covers reports whether Config.Routes takes in a request for which the
-// framework matched route. An unrouted request goes by its URL, since a
-// catch-all handler may send.
-func (g *Guard) Covers(r *http.Request, route string, unrouted func() bool) bool {
-	return g.patterns == nil ||
-		slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.route == route || p.asMatched == route }) ||
-		g.coversURL(r.URL) && unrouted()
-}
+// routes is Config.Routes, ready for matching. Nil covers everything.
+type routes []route
 
-// coversURL tries each way that a router may read u.
-func (g *Guard) coversURL(u *url.URL) bool {
-	matches := func(path string) bool {
-		doubled := strings.Contains(path, "//")
-		return slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(path, false) || doubled && p.matches(path, true) })
+func newRoutes(entries []string) (rs routes) {
+	for _, entry := range entries {
+		rs = append(rs, newRoute(entry))
 	}
-	return g.patterns == nil || matches(u.Path) || u.RawPath != "" && matches(u.RawPath) ||
-		strings.Contains(u.Path, "/.") && matches(path.Clean(u.Path))
+	return rs
 }
 
 func isPath(s string) bool {
@@ -34,12 +27,40 @@ func isPath(s string) bool {
 		!strings.ContainsAny(literal, "?#") && !strings.Contains(s, ",/") && !strings.ContainsFunc(s, unicode.IsSpace)
 }
 
-// A pattern is an entry of Config.Routes. It matches what ServeMux would and
-// more: routers differ on case and slashes, and a miss would send unguarded.
-type pattern struct {
-	route, asMatched string // Gin drops the escape from \:
-	segments         []segment
-	subtree          bool
+// Covers implements [adapter.Middleware]. It tries each way that a router may
+// read the path, because a miss would send unguarded.
+func (rs routes) Covers(r *http.Request, pattern string) adapter.Coverage {
+	if rs == nil {
+		return adapter.Covered
+	}
+	best := adapter.NotCovered
+	for _, p := range slices.Compact([]string{r.URL.Path, path.Clean(r.URL.Path), pattern, r.URL.RawPath}) {
+		best = max(best, rs.coverage(p))
+	}
+	// An entry may include a prefix that http.StripPrefix has removed.
+	if sent, _, _ := strings.Cut(r.RequestURI, "?"); sent != r.URL.Path {
+		best = max(best, min(rs.coverage(sent), adapter.CoveredIfNumber))
+	}
+	return best
+}
+
+func (rs routes) coverage(p string) adapter.Coverage {
+	switch {
+	case p == "":
+		return adapter.NotCovered
+	case slices.ContainsFunc(rs, func(r route) bool { return r.matches(p) }):
+		return adapter.Covered
+	case slices.ContainsFunc(rs, func(r route) bool { return r.nearlyMatches(p) }):
+		return adapter.CoveredIfNumber
+	}
+	return adapter.NotCovered
+}
+
+// A route is an entry of Config.Routes, in any framework's syntax. It matches
+// what ServeMux would, ignoring case and a trailing slash.
+type route struct {
+	segments []segment
+	subtree  bool
 }
 
 // A segment is literal text and, if open, anything after it.
@@ -48,45 +69,69 @@ type segment struct {
 	open bool
 }
 
-func newPattern(route string) pattern {
-	p := pattern{route: route, asMatched: strings.ReplaceAll(route, `\:`, ":"), subtree: strings.HasSuffix(route, "/")}
-	for text := range strings.FieldsFuncSeq(route, func(r rune) bool { return r == '/' }) {
-		wildcard := strings.IndexAny(text, "{*")
-		if text[0] == ':' {
-			wildcard = 0
+func newRoute(entry string) route {
+	r := route{subtree: strings.HasSuffix(entry, "/")}
+	for text := range strings.FieldsFuncSeq(entry, func(c rune) bool { return c == '/' }) {
+		if text == "{$}" {
+			continue
 		}
-		p.subtree = p.subtree || wildcard >= 0 && (text[wildcard] == '*' || strings.HasSuffix(text, "...}"))
-		switch {
-		case wildcard < 0:
-			p.segments = append(p.segments, segment{text: unescape(strings.ReplaceAll(text, `\:`, ":"))})
-		case text != "{$}":
-			p.segments = append(p.segments, segment{unescape(text[:wildcard]), true})
-		}
+		literal := text[:wildcardIndex(text)]
+		wildcard := text[len(literal):]
+		r.segments = append(r.segments, segment{unescape(strings.ReplaceAll(literal, `\:`, ":")), wildcard != ""})
+		r.subtree = r.subtree || strings.HasPrefix(wildcard, "*") || strings.HasSuffix(wildcard, "...}")
 	}
-	return p
+	return r
 }
 
-// matches reads doubled slashes as one if squeeze is set, and otherwise as an
-// empty segment, which some routers give to a wildcard.
-func (p *pattern) matches(rest string, squeeze bool) bool {
-	rest = strings.TrimPrefix(rest, "/")
-	for _, s := range p.segments {
-		if squeeze {
-			rest = strings.TrimLeft(rest, "/")
-		}
+// wildcardIndex returns where a segment's wildcard starts, or its length.
+func wildcardIndex(text string) int {
+	if strings.HasPrefix(text, ":") { // further in, it may be text, as in /sms:send
+		return 0
+	}
+	if i := strings.IndexAny(text, "{*"); i >= 0 {
+		return i
+	}
+	return len(text)
+}
+
+func (r route) matches(p string) bool {
+	rest := strings.TrimPrefix(p, "/")
+	for _, s := range r.segments {
 		if rest == "" {
-			return p.subtree && s.text == ""
+			return r.subtree && s.text == ""
 		}
 		var text string
 		text, rest, _ = strings.Cut(rest, "/")
-		if text = unescape(text); s.open {
+		text = unescape(text)
+		if s.open {
 			text = text[:min(len(text), len(s.text))]
 		}
 		if !strings.EqualFold(text, s.text) {
 			return false
 		}
 	}
-	return p.subtree || strings.Trim(rest, "/") == ""
+	return r.subtree || strings.TrimLeft(rest, "/") == ""
+}
+
+// nearlyMatches allows p a prefix, such as a group's, and an extension, which
+// chi's URLFormat drops.
+func (r route) nearlyMatches(p string) bool {
+	if !slices.ContainsFunc(r.segments, func(s segment) bool { return s.text != "" }) {
+		return false // the end of any path would match
+	}
+	bare := strings.TrimSuffix(p, path.Ext(p))
+	return r.matchesEnd(p) || bare != p && r.matchesEnd(bare)
+}
+
+func (r route) matchesEnd(p string) bool {
+	for p != "" {
+		p = strings.TrimLeft(p, "/")
+		if r.matches(p) {
+			return true
+		}
+		_, p, _ = strings.Cut(p, "/")
+	}
+	return false
 }
 
 func unescape(text string) string {

@@ -1,0 +1,192 @@
+package smslimit_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/smslimit/smslimit"
+)
+
+func sendJSON(body string) *http.Request { return request("POST", "/sms/send", jsonType, body) }
+
+// allowing returns a handler that consumes the body, and then calls Allow for each request.
+func (a *app) allowing(guard *smslimit.Guard, requests ...smslimit.Request) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		for _, request := range requests {
+			if _, ok := guard.Allow(w, r, request); !ok {
+				return
+			}
+		}
+		a.echoBody(w, r)
+	}
+}
+
+var features = []behaviour{
+	{"Allow answers as the middleware does, after the body has gone", func(a *app) {
+		guard := smslimit.NewGuard(config{Limiter: a.limiter("")})
+		a.open(site{handler: a.allowing(guard, smslimit.Request{Phone: "0151 23456789", Region: "+49"})})
+		a.expectHeaders(a.expect(send(e164), 200, ""), "Counted", "+4915123456789", "X-RateLimit-Remaining", "0")
+		a.expectHeaders(a.expect(send(e164), 429, "rate_limited"), "Retry-After", "60", "X-RateLimit-Limit", "1")
+	}},
+	{"Allow fills in what the request leaves out", func(a *app) {
+		guard := smslimit.NewGuard(config{
+			Limiter: a.limiter("1/minute for login, 1/hour by ip, 9/hour by account, 9/hour by device"),
+			Purpose: smslimit.Field("scene"),
+			Keys:    func(*http.Request) map[string]string { return map[string]string{"device": "d"} },
+		})
+		a.open(site{handler: func(w http.ResponseWriter, r *http.Request) {
+			if _, ok := guard.Allow(w, r, smslimit.Request{Keys: map[string]string{"account": "ann"}}); ok {
+				a.echoBody(w, r)
+			}
+		}})
+		const body = `{"phone":"13800138000","scene":"login"}`
+		if res := a.expect(sendJSON(body), 200, ""); res.Body.String() != body || res.Header().Get("Counted") != e164 {
+			a.Errorf("the handler got %v %s", res.Header(), res.Body)
+		}
+		a.expect(sendJSON(`{"phone":"13900139000","scene":"login"}`), 429, "rate_limited")
+	}},
+	{"Allow needs no Purpose or Keys in its Config, and is refunded by the request", func(a *app) {
+		guard := smslimit.NewGuard(config{Limiter: a.limiter("1/minute for login, 1/hour by account")})
+		a.open(site{handler: a.allowing(guard, smslimit.Request{Phone: e164, Purpose: "login", Keys: map[string]string{"account": "ann"}})})
+		a.inside = func(r *http.Request) {
+			if err := smslimit.Refund(r); err != nil {
+				a.Error(err)
+			}
+		}
+		a.expect(send(""), 200, "")
+		a.inside = nil
+		a.expect(send(""), 200, "")
+		a.expect(send(""), 429, "rate_limited")
+	}},
+	{"Allow after the middleware counts once", func(a *app) {
+		cfg := config{Limiter: a.limiter("1/minute for login"), Purpose: smslimit.Header("Scene")}
+		a.open(site{configs: []config{cfg}, handler: a.allowing(smslimit.NewGuard(cfg), smslimit.Request{Phone: "138 0013 8000", Purpose: "Login"})})
+		a.expect(send(e164, "Scene", "login"), 200, "")
+		a.expect(send(e164, "Scene", "login"), 429, "rate_limited")
+	}},
+	{"Allow refunds the middleware's limiter when it refuses", func(a *app) {
+		outer := config{Limiter: a.limiter("")}
+		guard := smslimit.NewGuard(config{Limiter: a.limiter("1/hour by account")})
+		a.open(site{configs: []config{outer}, handler: a.allowing(guard, smslimit.Request{Phone: e164})})
+		a.expect(send(e164), 400, "key_missing")
+		a.open(site{configs: []config{outer}})
+		a.expect(send(e164), 200, "")
+	}},
+	{"each call of Allow is another send, and leaves the last one counted", func(a *app) {
+		guard, number := smslimit.NewGuard(config{Limiter: a.limiter("")}), smslimit.Request{Phone: e164}
+		a.open(site{handler: a.allowing(guard, number, number)})
+		a.expect(send(""), 429, "rate_limited")
+		a.open(site{handler: a.allowing(guard, number)})
+		a.expect(send(""), 429, "rate_limited")
+	}},
+	{"Allow refuses a lost plus that the handler decoded", func(a *app) {
+		guard := smslimit.NewGuard(config{Limiter: a.limiter("")})
+		a.open(site{handler: func(w http.ResponseWriter, r *http.Request) {
+			guard.Allow(w, r, smslimit.Request{Phone: r.FormValue("phone")})
+		}})
+		a.expect(request("POST", "/sms/send", formType, "phone=+13125550123"), 400, "phone_ambiguous")
+	}},
+	{"purposes", func(a *app) {
+		a.start(options{Rules: a.rules("1/minute for login, 1/minute for reset")}, config{Purpose: smslimit.Field("scene")})
+		for _, scene := range []string{`"other":1`, `"scene":"invented"`, `"scene":["login"]`, `"scene":"login","Scene":"reset"`} {
+			detail := a.expect(sendJSON(`{"phone":"13800138000",`+scene+`}`), 400, "key_missing").problem.Detail
+			if !strings.Contains(detail, "purpose") || strings.Contains(detail, "phone") {
+				a.Errorf("%s: got %q", scene, detail)
+			}
+		}
+		a.expect(sendJSON(`{"phone":"13800138000","scene":"login"}`), 200, "")
+		a.expect(sendJSON(`{"phone":"13800138000","scene":"reset"}`), 200, "")
+		a.expect(post("/sms/send"+query+"&scene=LOGIN"), 429, "rate_limited")
+	}},
+	{"a country field", func(a *app) {
+		a.start(options{Rules: a.rules("99/minute")}, config{KeyFunc: smslimit.FieldWithCountry("phone", "areaCode")})
+		for _, r := range []*http.Request{
+			sendJSON(`{"phone":"15123456789","areaCode":"+49"}`),
+			sendJSON(`{"phone":15123456789,"areaCode":49}`),
+			sendJSON(`{"phone":"015123456789","areaCode":"de"}`),
+			sendJSON(`{"phone":"+4915123456789","areaCode":"0049"}`),
+			post("/sms/send?phone=15123456789&areaCode=+49"),
+			post("/sms/send?phone=+4915123456789&areaCode=DE"),
+		} {
+			a.expectHeaders(a.expect(r, 200, ""), "Counted", "+4915123456789")
+		}
+		a.expectHeaders(a.expect(send("13800138000"), 200, ""), "Counted", e164)
+		a.expect(sendJSON(`{"areaCode":"49"}`), 400, "phone_missing")
+		a.expect(sendJSON(`{"phone":"13800138000","areaCode":"Mars"}`), 400, "phone_invalid")
+		a.expect(sendJSON(`{"phone":"+8613800138000","areaCode":"49"}`), 400, "phone_ambiguous")
+		res := a.expect(sendJSON(`{"phone":"15123456789","areaCode":"49","AreaCode":"86"}`), 400, "phone_ambiguous")
+		if !strings.Contains(res.problem.Detail, "country") {
+			a.Errorf("got %s", res.Body)
+		}
+	}},
+	{"ClientIP", func(a *app) {
+		a.start(options{Rules: a.rules("1/hour by network")}, config{ClientIP: func(r *http.Request) netip.Addr {
+			ip, _ := netip.ParseAddr(r.Header.Get("X-Real-IP"))
+			return ip
+		}})
+		a.expect(from(1, "192.0.2.1:1"), 400, "key_missing")
+		a.expect(from(1, "192.0.2.1:1", "X-Real-IP", "198.51.100.1"), 200, "")
+		a.expect(from(2, "192.0.2.1:1", "X-Real-IP", "203.0.113.1"), 200, "")
+		a.expect(from(3, "192.0.2.9:1", "X-Real-IP", "203.0.113.2"), 429, "rate_limited")
+	}},
+	{"the Config's funcs are called only while a rule needs them", func(a *app) {
+		var called []string
+		limiter := a.limiter("")
+		a.open(site{configs: []config{{
+			Limiter:  limiter,
+			Purpose:  func(*http.Request) (string, error) { called = append(called, "Purpose"); return "login", nil },
+			ClientIP: func(*http.Request) netip.Addr { called = append(called, "ClientIP"); return netip.IPv6Loopback() },
+			Keys: func(*http.Request) map[string]string {
+				called = append(called, "Keys")
+				return map[string]string{"account": "ann"}
+			},
+			Known: func(*http.Request, string) bool { called = append(called, "Known"); return false },
+			Human: func(*http.Request) bool { called = append(called, "Human"); return false },
+		}}})
+		a.expect(send(e164), 200, "")
+		if err := limiter.Update(options{Region: "CN", Location: time.UTC, Rules: a.rules("1/minute for login, 9/hour by ip, 9/hour by account, 9/hour by all")}); err != nil {
+			a.Fatal(err)
+		}
+		a.expect(send("13900139000"), 200, "")
+		if got := strings.Join(called, " "); got != "Purpose ClientIP Keys Known" {
+			a.Errorf("called %s", got)
+		}
+	}},
+	{"a captcha in place of a refusal", func(a *app) {
+		rules := smslimit.Rules{{Max: 1, Per: time.Minute}, {By: smslimit.ByAll, Max: 1, Per: time.Hour, Challenge: true}}
+		asked := 0
+		a.start(options{Rules: rules}, config{Human: func(r *http.Request) bool {
+			asked++
+			body, _ := io.ReadAll(r.Body)
+			return strings.Contains(string(body), "solved")
+		}})
+		const solved = `{"phone":"13800138000","captcha":"solved"}`
+		a.expect(send("13900139000"), 200, "")
+		a.expect(send(e164), 429, "challenge_required")
+		if got := a.expect(sendJSON(solved), 200, "").Body.String(); got != solved {
+			a.Errorf("the handler read %q", got)
+		}
+		a.expect(sendJSON(solved), 429, "rate_limited")
+		if asked != 2 {
+			a.Errorf("asked %d times, want 2", asked)
+		}
+
+		a.start(options{Rules: rules}, config{})
+		a.expect(send("13900139000"), 200, "")
+		a.expect(send(e164), 429, "rate_limited")
+	}},
+	{"a stranger cannot lock the owner out", func(a *app) {
+		pass := smslimit.NewPass([]byte(strings.Repeat("s", 32)))
+		a.start(options{Rules: a.rules("1/hour lock day")}, config{Owner: pass.Holds})
+		w := httptest.NewRecorder()
+		token, another := pass.Grant(w, e164), pass.Grant(w, "+8613900139000")
+		a.expect(send(e164), 200, "")
+		a.expect(send(e164, smslimit.PassHeader, another), 429, "locked")
+		a.expect(send("138 0013 8000", smslimit.PassHeader, token), 200, "")
+	}},
+}

@@ -1,0 +1,72 @@
+package nethttp
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/phone"
+)
+
+// readNumber returns the request's number in E.164 form. region is the limiter's.
+func readNumber(r *http.Request, request core.Request, region string) (string, error) {
+	var err error
+	if request.Region != "" {
+		region, err = phone.ParseCountry(request.Region)
+		if err != nil {
+			return "", err
+		}
+	}
+	parse := phone.Parse
+	if mayHaveLostPlus(r, request.Phone) {
+		parse = phone.ParseLostPlus
+	}
+	number, err := parse(request.Phone, region)
+	return number.E164(), err
+}
+
+// readNumberIn returns, in E.164 form, a number whose country the client named.
+func readNumberIn(r *http.Request, text, country string) (string, error) {
+	region, err := phone.ParseCountry(country)
+	if err != nil {
+		return "", err
+	}
+	if mayHaveLostPlus(r, text) {
+		number, err := phone.ParseLostPlus(text, region)
+		if err != nil {
+			return "", err
+		}
+		text = number.E164()
+	}
+	number, err := phone.ParseIn(text, region)
+	return number.E164(), err
+}
+
+// mayHaveLostPlus reports whether text starts with a space that URL decoding
+// could have made of a plus. It goes by the request, so that it also holds for a
+// number that the application's own KeyFunc or handler has decoded.
+func mayHaveLostPlus(r *http.Request, text string) bool {
+	if !strings.HasPrefix(text, " ") {
+		return false
+	}
+	if hasValue(r.URL.RawQuery, text) {
+		return true
+	}
+	if mediaType(r) != formType {
+		return false
+	}
+	if b, ok := r.Body.(*body); ok && looksLikeJSON(trimJSON(b.data)) { // as curl -d sends it
+		return hasValue(string(b.data), text)
+	}
+	return true
+}
+
+func hasValue(query, text string) bool {
+	for _, escaped := range pairs(query) {
+		if value, _ := url.QueryUnescape(escaped); value == text {
+			return true
+		}
+	}
+	return false
+}
