@@ -96,7 +96,11 @@ func compressed(headers []string, data []byte) bool {
 }
 
 func mediaType(r *http.Request) string {
-	name, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	values := r.Header["Content-Type"]
+	if len(values) == 0 {
+		return ""
+	}
+	name, _, _ := strings.Cut(values[0], ";")
 	return strings.ToLower(strings.TrimSpace(name))
 }
 

@@ -62,9 +62,9 @@ func setLimitHeaders(h http.Header, d core.Decision) {
 		delete(h, resetHeader)
 		return
 	}
-	h[limitHeader] = []string{strconv.Itoa(d.Limit)}
-	h[remainingHeader] = []string{strconv.Itoa(d.Remaining)}
-	h[resetHeader] = []string{strconv.FormatInt((d.ResetAt.UnixMilli()+999)/1000, 10)}
+	reset := (d.ResetAt.UnixMilli() + 999) / 1000
+	values := [...]string{strconv.Itoa(d.Limit), strconv.Itoa(d.Remaining), strconv.FormatInt(reset, 10)}
+	h[limitHeader], h[remainingHeader], h[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
 }
 
 func setRejectionHeaders(h http.Header, rej Rejection) {
