@@ -130,7 +130,7 @@ func (p *plans) counters(kind requestKind) []store.Counter {
 // main key comes first. It is there even without rules, and keeps sends as long
 // as any rule does, because refunds and verification start from it.
 func (p *plans) group(applies func(Rule) bool) []store.Counter {
-	counters := []store.Counter{{Series: Rule{}.series(), Main: true}}
+	counters := []store.Counter{{Series: store.MainSeries, Main: true}}
 	for order, r := range p.options.Rules {
 		limit := store.Limit{
 			Name: r.Name, Max: r.Max, Per: milliseconds(r.Per), Lockout: milliseconds(r.Lockout),

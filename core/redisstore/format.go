@@ -5,156 +5,149 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"hash"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
-// Stored format 1, which docs/redis.md describes. Every later release must read it.
+// The stored formats, which docs/storage.md describes. Every later release must
+// read them. This file names the keys, and lua/format.lua has their values.
 const (
-	keyPrefix  = "sms:1:"
-	digestSize = 12
-	linkSize   = 1 + digestSize
-	headerSize = 14
-	singleSize = 11
-	mergedSize = 15
-	mergedMark = 255
+	prefix1, prefix2 = "sms:1:", "sms:2:"
+	digestSize       = 12
+	linkSize         = 1 + digestSize
 
-	slidingMark = 160
-	dailyMark   = 161
+	// The first byte of a value.
+	sliding1, daily1 = 0xA0, 0xA1
+	sliding2, daily2 = 0xA2, 0xA3
 
-	unverifiedSuffix = ":u"
-
-	// The first byte of a link says where it leads.
-	toOther           = 0
-	toOtherUnverified = 1
-	toOwnUnverified   = 2
+	// In format 1, this many of the newest sends keep their IDs, so that they can be refunded.
+	keptUnmerged = 16
 )
 
-var errDamaged = errors.New("a key holds a value that smslimit did not write")
+// A place is a form of key name.
+type place int
 
-// A namer turns what is counted into Redis keys, with no value in clear.
-type namer struct{ hashers sync.Pool }
+const (
+	mainKey       place = iota // sms:1:NAME:{NUMBER}
+	ownersKey                  // sms:1:NAME:{NUMBER}:o
+	unverifiedKey              // sms:1:NAME:{NUMBER}:u
+	ownKey                     // sms:2:NAME:{NUMBER}:DIGEST
+	otherKey                   // sms:2:{NAME}:DIGEST
+	oldOtherKey                // sms:1:{NAME}:DIGEST, which only the last format wrote
+)
 
-type hasher struct {
-	hash.Hash
-	buf []byte
-}
-
-func newNamer(secret []byte) *namer {
-	secret = slices.Clone(secret)
-	return &namer{sync.Pool{New: func() any { return &hasher{Hash: hmac.New(sha256.New, secret)} }}}
-}
-
-// keys returns the query's keys, and the links from the number's key to the rest.
-func (n *namer) keys(q *core.Query) (keys []string, links string) {
-	h := n.hashers.Get().(*hasher)
-	defer n.hashers.Put(h)
-	keys = make([]string, len(q.Counters))
-	var linked []byte
-	for i := range q.Counters {
-		counter := &q.Counters[i]
-		h.Reset()
-		h.buf = append(append(append(h.buf[:0], counter.Series...), 0), q.Values[i]...)
-		h.Write(h.buf)
-		h.buf = h.Sum(h.buf[:0])
-		digest := h.buf[:digestSize]
-		switch {
-		case counter.Scope != core.ByPhone && counter.Unverified:
-			keys[i], linked = otherKey(q.Limiter, digest), append(append(linked, toOtherUnverified), digest...)
-		case counter.Scope != core.ByPhone:
-			keys[i], linked = otherKey(q.Limiter, digest), append(append(linked, toOther), digest...)
-		case counter.Unverified:
-			keys[i], linked = keys[0]+unverifiedSuffix, append(append(linked, toOwnUnverified), digest...)
-		default:
-			keys[i] = key(digest, url.QueryEscape(q.Limiter), ":{", "}")
-		}
+func placeOf(c *store.Counter) place {
+	switch {
+	case c.Main && c.Owner:
+		return ownersKey
+	case c.Main:
+		return mainKey
+	case c.Scope != "":
+		return otherKey
+	case c.Series == " unverified":
+		return unverifiedKey
 	}
-	return keys, string(linked)
+	return ownKey
 }
 
-// otherKey tags by limiter, so that one script can judge all but the number.
-func otherKey(limiter string, digest []byte) string {
-	return key(digest, "{"+url.QueryEscape(limiter), "}:", "")
-}
+// A digest stands for a series and a value.
+type digest [digestSize]byte
 
-func key(digest []byte, name, before, after string) string {
-	b := append(append(append(make([]byte, 0, 96), keyPrefix...), name...), before...)
-	return string(append(base64.RawURLEncoding.AppendEncode(b, digest), after...))
+// keyName takes the limiter's escaped name. The braces are a hash tag: on a
+// cluster, a number's keys share one slot and a limiter's other keys another.
+func keyName(p place, limiter string, number, d digest) string {
+	b := make([]byte, 0, 96)
+	text := func(s string) { b = append(b, s...) }
+	base64 := func(d digest) { b = base64.RawURLEncoding.AppendEncode(b, d[:]) }
+
+	if p == ownKey || p == otherKey {
+		text(prefix2)
+	} else {
+		text(prefix1)
+	}
+	if p == otherKey || p == oldOtherKey {
+		text("{" + limiter + "}:")
+		base64(d)
+		return string(b)
+	}
+	text(limiter + ":{")
+	base64(number)
+	switch p {
+	case ownersKey:
+		text("}:o")
+	case unverifiedKey:
+		text("}:u")
+	case ownKey:
+		text("}:")
+		base64(d)
+	default:
+		text("}")
+	}
+	return string(b)
 }
 
 func hashTag(key string) string {
 	return key[strings.IndexByte(key, '{')+1 : strings.IndexByte(key, '}')]
 }
 
-func linkedKeys(limiter, numberKey, links string) (keys []string) {
-	for link := range slices.Chunk([]byte(links), linkSize) {
-		if link[0] == toOwnUnverified {
-			keys = append(keys, numberKey+unverifiedSuffix)
-		} else {
-			keys = append(keys, otherKey(limiter, link[1:]))
-		}
-	}
-	return keys
+// routingKey is the same for all keys of one hash tag. As a script's first key, it
+// keeps them on one shard even behind a proxy that knows nothing of hash tags.
+func routingKey(key string) string {
+	return prefix1 + key[len(prefix1):strings.IndexByte(key, '}')+1]
 }
 
-// aroundFirstSend returns the record of one send, less its time: what comes
-// before that and what comes after.
-func aroundFirstSend(c *core.Counter, id uint32) (header, tail []byte) {
-	b := binary.BigEndian.AppendUint64(make([]byte, 0, 24), uint64(c.Window.Milliseconds()))[1:]
-	if b[0] = slidingMark; c.Daily {
-		b[0] = dailyMark
-	}
-	b = binary.BigEndian.AppendUint32(b[:headerSize+1], id) // no lock and no links
-	return b[:headerSize], b[headerSize:]
+// A link, stored with a send on the main key, names another key that it was
+// counted on. Its first byte is an index in linkKinds.
+type linkKind struct {
+	place    place
+	onVerify action // empty if the key counts verified sends too
 }
 
-// noteOf tells the script which send is meant.
-func noteOf(send core.Send) string {
+var linkKinds = []linkKind{
+	{oldOtherKey, ""}, {oldOtherKey, uncount}, {unverifiedKey, uncount},
+	{otherKey, ""}, {otherKey, uncount}, {otherKey, earn},
+	{ownKey, ""}, {ownKey, uncount}, {ownKey, earn},
+}
+
+func appendLink(links []byte, c *store.Counter, d digest) []byte {
+	kind := linkKind{place: placeOf(c)}
+	switch {
+	case c.Earns:
+		kind.onVerify = earn
+	case c.Unverified:
+		kind.onVerify = uncount
+	}
+	return append(append(links, byte(slices.Index(linkKinds, kind))), d[:]...)
+}
+
+// encodeSend tells the script which send is meant: its time in 6 bytes, and its ID in 4.
+func encodeSend(send store.SendID) string {
 	return string(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, uint64(send.At))[2:], send.ID))
 }
 
-// readVerdict reads the script's answer to take or peek. The script has checked
-// every record in it.
-func readVerdict(c *call, states []core.State) (allowed bool, id uint32) {
-	answer := c.answer
-	if answer == answerFirstSend {
-		states[0].Entries = append(states[0].Entries, core.Entry{At: c.now.UnixMilli(), Sends: 1})
-		return true, c.id
-	}
-	for i, rest := 0, answer[5:]; rest != ""; i++ {
-		end := 5 + bigEndian(rest[1:5])
-		states[i].LockStarted = rest[0] == 1
-		readRecord(rest[5:end], &states[i])
-		rest = rest[end:]
-	}
-	return answer[0] == 1, uint32(bigEndian(answer[1:5]))
+// A digester hashes what is counted, so that no key holds a value in clear.
+type digester struct{ hashers sync.Pool }
+
+type hasher struct {
+	hash.Hash
+	buffer []byte
 }
 
-func readRecord(record string, s *core.State) {
-	nameEnd := headerSize + int(record[headerSize-1])
-	s.LockedUntil, s.LockedBy = bigEndian(record[7:13]), record[headerSize:nameEnd]
-	for rest := record[nameEnd:]; rest != ""; {
-		entry, size := core.Entry{At: bigEndian(rest[:6]), Sends: 1}, singleSize+int(rest[6])*linkSize
-		if rest[6] == mergedMark {
-			entry.Sends, size = int(bigEndian(rest[7:11])), mergedSize
-		}
-		s.Entries, rest = append(s.Entries, entry), rest[size:]
-	}
+func newDigester(secret []byte) *digester {
+	secret = slices.Clone(secret)
+	return &digester{sync.Pool{New: func() any { return &hasher{Hash: hmac.New(sha256.New, secret)} }}}
 }
 
-func readReleased(entry string) (send core.Send, links string) {
-	return core.Send{At: bigEndian(entry[:6]), ID: uint32(bigEndian(entry[7:11]))}, entry[singleSize:]
-}
-
-func bigEndian(s string) (n int64) {
-	for i := range len(s) {
-		n = n<<8 | int64(s[i])
-	}
-	return n
+func (d *digester) digest(series, value string) digest {
+	h := d.hashers.Get().(*hasher)
+	defer d.hashers.Put(h)
+	h.Reset()
+	h.buffer = append(append(append(h.buffer[:0], series...), 0), value...)
+	h.Write(h.buffer)
+	h.buffer = h.Sum(h.buffer[:0])
+	return digest(h.buffer)
 }

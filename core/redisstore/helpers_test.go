@@ -78,7 +78,7 @@ func keysOf(t *testing.T, s *redistest.Server) []string {
 	return keys
 }
 
-// A tap sees each pipeline before a client sends it.
+// A tap sees each pipeline of the store's script before a client sends it.
 type tap func(cmds []redis.Cmder)
 
 func (tap) DialHook(next redis.DialHook) redis.DialHook          { return next }
@@ -86,7 +86,7 @@ func (tap) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
 
 func (f tap) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
-		if strings.HasPrefix(cmds[0].Name(), "eval") {
+		if strings.HasPrefix(cmds[len(cmds)-1].Name(), "eval") && cmds[len(cmds)/2].Name() != "get" {
 			f(cmds)
 		}
 		return next(ctx, cmds)

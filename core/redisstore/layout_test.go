@@ -57,12 +57,14 @@ func oneNodeFails(t *testing.T, servers []*redistest.Server, client redis.Univer
 }
 
 func TestClusterLosesOneNode(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
 	oneNodeFails(t, c, c.Client(t), func() bool { return true })
 }
 
 func TestRingLosesOneShard(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	servers, addrs := startShards(t)
 	ring := redistest.Closing(t, redis.NewRing(&redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 20 * time.Millisecond, ReadTimeout: 400 * time.Millisecond, MaxRetries: -1}))
@@ -71,6 +73,7 @@ func TestRingLosesOneShard(t *testing.T) {
 }
 
 func TestAFailedBudgetCostsTheNumberNothing(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
 	plain := limiterOn(t, c.Client(t), hourly)
@@ -78,7 +81,7 @@ func TestAFailedBudgetCostsTheNumberNothing(t *testing.T) {
 	expect(t, budgeted, number(0), true)
 	for _, s := range c {
 		for _, key := range keysOf(t, s) {
-			if strings.HasPrefix(key, "sms:1:{login}") {
+			if strings.HasPrefix(key, "sms:2:{login}") {
 				s.Do("set", key, "damaged")
 			}
 		}
@@ -88,6 +91,7 @@ func TestAFailedBudgetCostsTheNumberNothing(t *testing.T) {
 }
 
 func TestWhileASlotMigrates(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
 	l := limiterOn(t, c.Client(t), core.Options{Timeout: 5 * time.Second, Rules: core.Rules{
@@ -115,6 +119,7 @@ func TestWhileASlotMigrates(t *testing.T) {
 }
 
 func TestADoubleTapLocksNobodyWhileASlotMigrates(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 2)
 	l := limiterOn(t, c.Client(t), core.Options{Rules: core.Rules{
@@ -157,6 +162,7 @@ func expectFailover(t *testing.T, l *core.Limiter, master, replica *redistest.Se
 const syncAtOnce = "repl-diskless-sync-delay 0"
 
 func TestSentinelFailover(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	master := redistest.Start(t, syncAtOnce)
 	replica := redistest.Start(t, "replicaof "+strings.Replace(master.Addr, ":", " ", 1))
@@ -170,6 +176,7 @@ func TestSentinelFailover(t *testing.T) {
 }
 
 func TestClusterFailover(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	const quick = "cluster-node-timeout 1500"
 	c := redistest.StartCluster(t, 3, quick, syncAtOnce)

@@ -80,7 +80,7 @@ func TestAMinuteOfSilenceUnderLoad(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		stacks := make([]byte, 1<<20)
-		if stacks = stacks[:runtime.Stack(stacks, true)]; strings.Contains(string(stacks), "redisstore.(*lane)") {
+		if stacks = stacks[:runtime.Stack(stacks, true)]; strings.Contains(string(stacks), "core/redisstore.(") {
 			t.Errorf("an idle limiter runs a goroutine:\n%s", stacks)
 		}
 	})
@@ -110,8 +110,10 @@ func TestOutagesFailClosedAndHeal(t *testing.T) {
 			end := begin(s)
 			builtMeanwhile := limiterOn(t, s.Client(), o)
 			_ = expectUnavailable(t, builtMeanwhile, number(1))
+			// A server that answers with an error costs no wait, so it is still asked.
+			silent := name == "frozen" || name == "unreachable"
 			redistest.Eventually(t, "it stops trying", func() bool {
-				return strings.Contains(expectUnavailable(t, l, number(1)).Error(), "not tried")
+				return strings.Contains(expectUnavailable(t, l, number(1)).Error(), "not tried") == silent
 			})
 			o.Fallback = core.NewMemoryStore(0)
 			expect(t, limiterOn(t, s.Client(), o), number(1), true)
@@ -157,6 +159,7 @@ func TestALostReplyCountsOnce(t *testing.T) {
 			t.Parallel()
 			var s *redistest.Server
 			if layout == "cluster" {
+				redistest.LongOnly(t)
 				s = redistest.StartCluster(t, 1)[0]
 			} else {
 				s = redistest.Start(t)

@@ -1,5 +1,6 @@
 // Package redisstore keeps a limiter's counts in Redis, so that all instances
-// share them. It works on one server, Sentinel, Cluster and Ring.
+// share them. It works on one server, Sentinel, Cluster and Ring, and behind a
+// sharding proxy.
 package redisstore
 
 import (
@@ -10,83 +11,97 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
 // An Option changes a default of [New]. It must not be nil.
-type Option func(*store)
+type Option func(*redisStore)
 
 // WithSecret keys the hash that stands for a number in Redis. Without one,
 // whoever can read the keys can find a number by trying them all. All instances
 // need the same secret, and changing it starts every count afresh.
+//
+// It panics if secret is empty, as it is when a variable was not set.
 func WithSecret(secret []byte) Option {
-	return func(s *store) { s.namer = newNamer(secret) }
+	if len(secret) == 0 {
+		panic("smslimit: redisstore.WithSecret needs a secret; for none, leave the option out")
+	}
+	return func(s *redisStore) { s.digester = newDigester(secret) }
 }
 
 // WithClock takes the time from now, usually [time.Now], and not from the
 // server. It is for servers that refuse TIME and for tests that span days.
 // Instances then agree only as well as their clocks do.
 func WithClock(now func() time.Time) Option {
-	return func(s *store) { s.clock = now }
+	return func(s *redisStore) { s.layout.clientClock, s.floods.clock = now, now }
 }
 
 // New returns a store on client, which the caller keeps and closes. It does not
 // contact Redis, and panics if client is nil.
 //
-// Do not hide a Ring behind a wrapper, or change its shards with SetAddrs: the
-// store must know each number's own shard, and fails a number that has moved.
+// Do not change a Ring's shards with SetAddrs: the store must know each number's
+// own shard, and fails a number that has moved.
 func New(client redis.UniversalClient, options ...Option) core.Store {
 	if v := reflect.ValueOf(client); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic("smslimit: redisstore.New needs a client")
 	}
-	s := &store{namer: newNamer(nil)}
+	s := &redisStore{layout: newLayout(client), digester: newDigester(nil), floods: newFloods()}
 	for _, option := range options {
 		option(s)
-	}
-	s.router = newRouter(client, s.clock)
-	if s.clock == nil {
-		s.clock = time.Now
 	}
 	return s
 }
 
-type store struct {
-	*router
-	namer    *namer
-	clock    func() time.Time
-	refusals refusals
+type redisStore struct {
+	layout   *layout
+	digester *digester
+	plans    planCache
+	floods   *floods
 }
 
-func (s *store) Do(ctx context.Context, q *core.Query) error {
-	if q.Op == core.OpTake {
-		slot := s.refusals.slot(q)
-		seen, asked := slot.Load(), s.clock()
-		if seen.answers(q, asked) {
-			return nil
-		}
-		x := s.begin(q)
-		err := x.judge(ctx)
-		switch {
-		case x.undone || seen.concerns(q) && (err != nil || q.Allowed):
-			slot.Store(new(refusal))
-		case err == nil && !q.Allowed:
-			if r := newRefusal(q, x.now, asked, s.clock()); r != nil {
-				slot.CompareAndSwap(seen, r) // fails if the number was refunded or reset meanwhile
-			}
-		}
-		return err
+// Take implements [store.Store].
+func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Result) error {
+	asked := s.floods.clock()
+	if s.floods.refuse(k, asked, result) {
+		return nil
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
+	defer cancel()
+	d := decision{store: s, request: s.newRequest(k), action: take, result: result}
+	err := d.decide(ctx)
+	if err == nil && !result.Allowed {
+		s.floods.note(k, asked, result)
+	}
+	return err
+}
 
-	x := s.begin(q)
-	if q.Op == core.OpPeek {
-		return x.judge(ctx)
-	}
-	defer s.refusals.slot(q).Store(new(refusal))
-	switch q.Op {
-	case core.OpRefund:
-		return x.release(ctx, remove)
-	case core.OpVerify:
-		return x.release(ctx, verify)
-	default:
-		return x.each(ctx, erase, core.Send{}, x.keys)
-	}
+// Peek implements [store.Store].
+func (s *redisStore) Peek(ctx context.Context, k store.Keys, result *store.Result) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
+	defer cancel()
+	d := decision{store: s, request: s.newRequest(k), action: peek, result: result}
+	return d.decide(ctx)
+}
+
+// Refund implements [store.Store].
+func (s *redisStore) Refund(ctx context.Context, k store.Keys, send store.SendID) error {
+	return s.change(ctx, k, func(ctx context.Context, r *request) error { return s.refund(ctx, r, send) })
+}
+
+// Verify implements [store.Store].
+func (s *redisStore) Verify(ctx context.Context, k store.Keys) error {
+	return s.change(ctx, k, s.verify)
+}
+
+// Reset implements [store.Store].
+func (s *redisStore) Reset(ctx context.Context, k store.Keys) error {
+	return s.change(ctx, k, s.reset)
+}
+
+// change runs a call that may end a refusal.
+func (s *redisStore) change(ctx context.Context, k store.Keys, apply func(context.Context, *request) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
+	defer cancel()
+	defer s.floods.forget(k)
+	return apply(ctx, s.newRequest(k))
 }

@@ -3,7 +3,6 @@ package redisstore_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -23,19 +22,26 @@ import (
 func TestKeysHoldNoPersonalDataAndExpire(t *testing.T) {
 	s := redistest.Start(t)
 	r := core.Request{Phone: "+8613800138000", IP: netip.MustParseAddr("192.0.2.1"), Keys: map[string]string{"account": "ann@example.com"}}
-	rules := append(core.PumpingRules(1000, "CN"), core.Rule{By: "account", Max: 1, Per: time.Hour}, core.Rule{Max: 3, Per: time.Hour, Unverified: true})
+	r.Purpose = "login"
+	rules := append(core.DefaultRules(), core.Rule{Max: 3, Per: time.Hour, Unverified: true}, core.Rule{Max: 3, Per: time.Hour, Purpose: "login"})
+	for _, by := range []core.Scope{"account", core.ByIP, core.ByNetwork, core.ByPrefix, core.ByAll} {
+		rules = append(rules, core.Rule{By: by, Max: 1, Per: 24 * time.Hour})
+	}
 	for _, secret := range []string{"", "one", "two"} {
-		l := limiterOn(t, s.Client(), core.Options{Rules: rules}, redisstore.WithSecret([]byte(secret)))
-		expect(t, l, r, true)
+		var options []redisstore.Option
+		if secret != "" {
+			options = append(options, redisstore.WithSecret([]byte(secret)))
+		}
+		expect(t, limiterOn(t, s.Client(), core.Options{Rules: rules}, options...), r, true)
 	}
 	keys := keysOf(t, s)
-	if len(keys) != 3*6 {
-		t.Errorf("%d keys, want 6 for each secret", len(keys))
+	if len(keys) != 3*8 {
+		t.Errorf("%d keys, want 8 for each secret", len(keys))
 	}
 	for _, key := range keys {
 		stored, ttl := key+s.Admin.Get(t.Context(), key).Val(), s.Admin.PTTL(t.Context(), key).Val()
 		leaks := slices.ContainsFunc([]string{"1380", "192.0", "ann@"}, func(part string) bool { return strings.Contains(stored, part) })
-		if !strings.HasPrefix(key, "sms:1:") || leaks || ttl < 59*time.Minute || ttl > 24*time.Hour {
+		if !strings.HasPrefix(key, "sms:") || leaks || ttl < 59*time.Minute || ttl > 24*time.Hour {
 			t.Errorf("%q expires in %s", stored, ttl)
 		}
 	}
@@ -95,9 +101,9 @@ func TestRoundTrips(t *testing.T) {
 			}
 		}
 		expect(t, l, from(0), true)
-		expectTrips("loading the script", 2)
+		expectTrips("a decision in two steps, while the server is checked", 2)
 		expect(t, l, from(1), true)
-		expectTrips("a decision on four keys", 1)
+		expectTrips("a decision on many keys", 1)
 
 		for i := range 1000 {
 			if d := expect(t, l, from(1), false); d.RetryAfter != time.Minute-time.Duration(i)*time.Millisecond {
@@ -105,17 +111,24 @@ func TestRoundTrips(t *testing.T) {
 			}
 			time.Sleep(time.Millisecond)
 		}
-		expectTrips("a second's flood", 4)
+		expectTrips("a second's flood", 16+4) // to see that it is one, and to renew the refusal
 	})
 }
 
-func TestANilClientPanicsAtWiringTime(t *testing.T) {
-	defer func() {
-		if recover() == nil {
-			t.Error("no panic")
-		}
-	}()
-	redisstore.New((*redis.Client)(nil))
+func TestWiringMistakesPanic(t *testing.T) {
+	for name, wire := range map[string]func(){
+		"a nil client":    func() { redisstore.New((*redis.Client)(nil)) },
+		"an empty secret": func() { redisstore.WithSecret([]byte("")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() {
+				if recover() == nil {
+					t.Error("no panic")
+				}
+			}()
+			wire()
+		})
+	}
 }
 
 type failingHook struct {
@@ -184,30 +197,6 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 	for i := range damage {
 		must(t, l.Reset(t.Context(), number(i)))
 		expect(t, l, number(i), true)
-	}
-}
-
-func TestTheDocumentedACLIsEnough(t *testing.T) {
-	t.Parallel()
-	one, cluster := redistest.Start(t), redistest.StartCluster(t, 2)
-	for i, c := range []struct {
-		servers  redistest.Cluster
-		commands string
-		options  []redisstore.Option
-	}{
-		{redistest.Cluster{one}, "+time", nil},
-		{redistest.Cluster{one}, "", []redisstore.Option{redisstore.WithClock(time.Now)}},
-		{cluster, "+time +cluster|slots +asking", nil},
-	} {
-		user := fmt.Sprint("user", i)
-		for _, s := range c.servers {
-			s.Do(strings.Fields("acl setuser " + user + " on >password ~sms:1:* +eval +evalsha +get +set +del +pttl " + c.commands)...)
-		}
-		client := redistest.Closing(t, redis.NewUniversalClient(&redis.UniversalOptions{Addrs: c.servers.Addrs(), Username: user, Password: "password"}))
-		l := limiterOn(t, client, core.Options{}, c.options...)
-		must(t, l.Refund(t.Context(), expect(t, l, number(i), true)))
-		expect(t, l, number(i), true)
-		must(t, errors.Join(l.Verified(t.Context(), number(i).Phone), l.Reset(t.Context(), number(i))))
 	}
 }
 

@@ -8,14 +8,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/core/internal/storetest"
 	"github.com/smslimit/smslimit/core/redisstore"
-	"github.com/smslimit/smslimit/core/storetest"
 	"github.com/smslimit/smslimit/internal/redistest"
 )
 
 func TestSuiteOnMiniredis(t *testing.T) {
 	t.Parallel()
-	storetest.Run(t, func(t *testing.T) (a, b core.Store) {
+	storetest.Run(t, storetest.Seeds(2, 24), func(t *testing.T) (a, b core.Store) {
 		_, client := redistest.Fake(t)
 		return redisstore.New(client()), redisstore.New(client())
 	})
@@ -23,7 +23,7 @@ func TestSuiteOnMiniredis(t *testing.T) {
 
 // runSuite gives real servers the bubble's clock.
 func runSuite(t *testing.T, servers []*redistest.Server, client func() redis.UniversalClient) {
-	storetest.Run(t, func(t *testing.T) (a, b core.Store) {
+	storetest.Run(t, storetest.Seeds(24, 100), func(t *testing.T) (a, b core.Store) {
 		for _, s := range servers {
 			admin := redis.NewClient(&redis.Options{Addr: s.Addr})
 			redistest.Must(t, redistest.Closing(t, admin).FlushAll(t.Context()).Err())
@@ -44,6 +44,7 @@ func TestSuiteOnOneServer(t *testing.T) {
 }
 
 func TestSuiteOnCluster(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
 	runSuite(t, c, func() redis.UniversalClient { return redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs()}) })
@@ -51,12 +52,14 @@ func TestSuiteOnCluster(t *testing.T) {
 
 // Managed services often look like this.
 func TestSuiteOnOneNodeClusterWithPlainClient(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 1)
 	runSuite(t, c, func() redis.UniversalClient { return redis.NewClient(&redis.Options{Addr: c[0].Addr}) })
 }
 
 func TestSuiteOnRing(t *testing.T) {
+	redistest.LongOnly(t)
 	t.Parallel()
 	servers, addrs := startShards(t)
 	runSuite(t, servers, func() redis.UniversalClient {

@@ -9,6 +9,9 @@ import (
 // Midnight, as a limit's Per or Lockout, means "until the calendar day ends".
 const Midnight = -1
 
+// MainSeries is the Series of a number's main key.
+const MainSeries = " "
+
 // A Plan is the counters that apply to one kind of request. It never changes.
 type Plan struct {
 	ID       uint64 // unique in the process; requests of one plan can share work

@@ -7,7 +7,7 @@ import "slices"
 const (
 	ExactMax    = 100 // a key merges nothing until it holds more sends than this
 	MergeSlices = 60  // merged sends are at most a window's length over this apart
-	MinCompact  = 32  // a shorter log is not worth compacting
+	MinCompact  = 64  // a shorter log is not worth compacting
 )
 
 // A Record is what one key holds.
@@ -94,11 +94,12 @@ func (r *Record) compact(c *Counter, m Moment) {
 	r.Log, r.compactAt = kept, len(kept)*3/2
 }
 
-// Count adds a send that was made at the given time.
+// Count adds a send that was made at the given time. It counts as made no earlier
+// than now and than the newest entry, so the log stays in order whatever clocks do.
 func (r *Record) Count(c *Counter, m Moment, at int64) {
 	last := len(r.Log) - 1
 	newest := r.Log[last]
-	added := Entry{max(at, newest.At), newest.Sends + 1, newest.Earned}
+	added := Entry{max(at, m.Now, newest.At), newest.Sends + 1, newest.Earned}
 	r.Log[0].At = min(r.Log[0].At, at-1)
 	if last > 0 && (added.At == newest.At || r.mergeable(c, m, r.Log[last-1], newest, added.At, added.Sends)) {
 		r.Log[last] = added

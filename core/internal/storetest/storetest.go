@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"log/slog"
 	"os"
 	"slices"
 	"testing"
@@ -70,7 +71,7 @@ func (r *rig) limiterIn(zone string, store core.Store, rules core.Rules) *core.L
 	r.Helper()
 	location, err := time.LoadLocation(zone)
 	r.must(err)
-	l, err := core.New(core.Options{Store: store, Name: "test", Location: location, Rules: rules})
+	l, err := core.New(core.Options{Store: store, Name: "test", Location: location, Rules: rules, Logger: slog.New(slog.DiscardHandler)})
 	r.must(err)
 	return l
 }

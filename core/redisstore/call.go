@@ -1,0 +1,92 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+var errTimeout = errors.New("no reply from Redis in time")
+
+// A priority says which calls to give up first when Redis cannot keep up.
+type priority int
+
+const (
+	starting   priority = iota // a new decision
+	continuing                 // it builds on work that is already done
+	cleanUp                    // it takes a count back, and goes out even if nobody waits
+	priorities
+)
+
+// A call asks the script to do one action on some keys that are on one server.
+type call struct {
+	action   action
+	plan     *plan
+	part     part // for take and peek
+	keys     []string
+	argument string
+	oldValue string
+	priority priority
+	alone    bool // it shares its run of the script with no other call
+
+	queuedAt, deadline time.Time
+
+	// The outcome is set when done is closed.
+	done    chan struct{}
+	err     error
+	answer  any // as go-redis gives it: see answer.go
+	now     int64
+	firstID uint32
+
+	abandoned atomic.Bool
+	late      atomic.Pointer[func()]
+}
+
+// weight is a measure of the script's work for c.
+func (c *call) weight() int { return len(c.keys) + c.part.limits }
+
+func (c *call) finish(err error) {
+	c.err = err
+	close(c.done)
+	c.runLate()
+}
+
+// wait is what bounds a request: go-redis lets a frozen server hold a call for
+// seconds, whatever its context says.
+func (c *call) wait(ctx context.Context) error {
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		c.abandoned.Store(c.priority != cleanUp)
+		return context.Cause(ctx)
+	}
+}
+
+// whenLate has f called, once, if the call succeeds although wait has failed.
+func (c *call) whenLate(f func()) {
+	c.late.Store(&f)
+	select {
+	case <-c.done:
+		c.runLate()
+	default:
+	}
+}
+
+func (c *call) runLate() {
+	f := c.late.Swap(nil)
+	if f != nil && c.err == nil {
+		(*f)()
+	}
+}
+
+// waitAll returns the first failure.
+func waitAll(ctx context.Context, calls []*call) error {
+	for _, c := range calls {
+		if err := c.wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

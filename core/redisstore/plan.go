@@ -1,0 +1,107 @@
+package redisstore
+
+import (
+	"encoding/json"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/smslimit/smslimit/core/internal/store"
+)
+
+// A plan is a store.Plan with what the script needs to know of it.
+type plan struct {
+	*store.Plan
+	escapedName string
+
+	// The counters of a whole decision, and those of each of its two steps.
+	all, own, others part
+}
+
+// A part is the counters that one call to the script judges: Counters[from:to].
+type part struct {
+	from, to int
+	json     string
+	limits   int
+}
+
+// planCache keeps the plans that were used last. Its size is fixed, since Update
+// and Status make new plans without end.
+type planCache [256]atomic.Pointer[plan]
+
+func (c *planCache) get(of *store.Plan) *plan {
+	slot := &c[of.ID%uint64(len(c))]
+	if p := slot.Load(); p != nil && p.ID == of.ID {
+		return p
+	}
+	p := &plan{Plan: of, escapedName: url.QueryEscape(of.Name)}
+	counters := make([]scriptCounter, len(of.Counters))
+	for i := range counters {
+		counters[i] = newScriptCounter(of, i)
+	}
+	p.all, p.own, p.others = newPart(0, counters), newPart(0, counters[:of.Own]), newPart(of.Own, counters[of.Own:])
+	slot.Store(p)
+	return p
+}
+
+func newPart(from int, counters []scriptCounter) part {
+	text, _ := json.Marshal(counters) // cannot fail on these types
+	p := part{from: from, to: from + len(counters), json: string(text)}
+	for _, c := range counters {
+		p.limits += len(c.Limits)
+	}
+	return p
+}
+
+// A scriptCounter is a store.Counter as the script reads it.
+type scriptCounter struct {
+	Index     int           `json:"index"`
+	Scope     string        `json:"scope"`
+	Format    int           `json:"format"`
+	OldKey    bool          `json:"oldKey,omitempty"` // the key's format 1 twin follows it in KEYS
+	Main      bool          `json:"main,omitempty"`
+	Shared    bool          `json:"shared,omitempty"`
+	Window    int64         `json:"window"`
+	Daily     bool          `json:"daily"`
+	Windows   []int64       `json:"windows"`
+	Exact     int           `json:"exact"`
+	EarnsFrom int           `json:"earnsFrom,omitempty"` // the smallest Max of a limit that earns
+	Limits    []scriptLimit `json:"limits"`
+}
+
+type scriptLimit struct {
+	Index   int    `json:"index"`
+	Name    string `json:"name,omitempty"` // only a lock needs it
+	Max     int    `json:"max"`
+	Per     int64  `json:"per"`
+	Lockout int64  `json:"lockout"`
+	Earn    int64  `json:"earn"`
+}
+
+func newScriptCounter(p *store.Plan, index int) scriptCounter {
+	const largestMax = 1 << 52 // Lua's numbers are exact up to here
+	c := &p.Counters[index]
+	s := scriptCounter{
+		Index: index, Scope: c.Scope, Format: 2, OldKey: hasOldKey(c), Main: c.Main, Shared: c.Shared,
+		Window: c.Window, Daily: c.Daily, Windows: append([]int64{}, c.Windows...), Exact: c.Exact, Limits: []scriptLimit{},
+	}
+	if place := placeOf(c); place != ownKey && place != otherKey {
+		s.Format, s.Exact = 1, max(c.Exact, keptUnmerged)
+	}
+	for _, l := range c.Limits {
+		limit := scriptLimit{Index: l.Index, Max: int(min(int64(l.Max), largestMax)), Per: l.Per, Lockout: l.Lockout, Earn: l.Earn}
+		if l.Lockout != 0 {
+			limit.Name = l.Name
+		}
+		if l.Earn > 0 && (s.EarnsFrom == 0 || limit.Max < s.EarnsFrom) {
+			s.EarnsFrom = limit.Max
+		}
+		s.Limits = append(s.Limits, limit)
+	}
+	return s
+}
+
+// hasOldKey reports whether format 1 may hold sends of c too. It had no purposes
+// and no networks.
+func hasOldKey(c *store.Counter) bool {
+	return placeOf(c) == otherKey && c.Purpose == "" && c.Scope != "network"
+}

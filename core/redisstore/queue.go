@@ -1,0 +1,210 @@
+package redisstore
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxBatches = 8       // in flight; go-redis keeps ten connections for pipelines
+	maxWaiting = 1 << 16 // calls of one priority
+
+	overloadLasts = 250 * time.Millisecond // after a call was turned away
+	coldAfter     = 5 * time.Minute        // without a batch, connections may have closed
+)
+
+var errOverloaded = errors.New("more requests than Redis can answer in time")
+
+// A queue carries calls to one server in batches. A call goes at once if it can,
+// and otherwise with all that are waiting. Workers exist only while there is work.
+//
+// The window limits the calls in flight to what the server answers promptly. When
+// more arrive than that serves, the queue turns the rest away before they cost
+// the server anything.
+type queue struct {
+	server *server
+
+	mu         sync.Mutex
+	waiting    [priorities][]*call
+	inFlight   []*batch
+	hasWorker  bool // a worker is about to take what is waiting
+	lastSent   time.Time
+	nextSend   time.Time
+	turnedAway time.Time
+	window     window
+	breaker    breaker
+}
+
+// A batch is the calls that share one round trip.
+type batch struct {
+	calls   []*call
+	weight  int
+	sentAt  time.Time
+	timeout time.Duration // the longest of its calls'
+	load    int           // calls in flight when it was sent, its own included
+	cold    bool          // it may have to connect first
+}
+
+func (q *queue) submit(c *call) {
+	now := time.Now()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.admit(c, now); err != nil {
+		c.finish(err)
+		return
+	}
+	q.waiting[c.priority] = append(q.waiting[c.priority], c)
+	if q.claimWork(now) {
+		go q.work()
+	}
+}
+
+// admit returns why c must fail at once, if it must.
+func (q *queue) admit(c *call, now time.Time) error {
+	limit := maxWaiting
+	if c.priority != cleanUp {
+		if q.breaker.isOpen(now, c.plan.Timeout) {
+			if q.breaker.probeIsDue(now) {
+				q.startProbe(now, c.keys[0])
+			}
+			return q.breaker.err()
+		}
+		if now.Sub(q.turnedAway) < overloadLasts {
+			limit = q.window.size() / 2 // enough to keep the server busy
+		}
+	}
+	if len(q.waiting[c.priority]) >= limit {
+		q.turnedAway = now
+		return errOverloaded
+	}
+	return nil
+}
+
+// load leaves out batches that are overdue: go-redis may hold those for seconds.
+func (q *queue) load(now time.Time) (batches, calls int) {
+	for _, b := range q.inFlight {
+		if now.Sub(b.sentAt) < b.timeout {
+			batches, calls = batches+1, calls+len(b.calls)
+		}
+	}
+	return batches, calls
+}
+
+// claimWork reports whether the caller must now act as the worker for what is waiting.
+func (q *queue) claimWork(now time.Time) bool {
+	if q.hasWorker || !slices.ContainsFunc(q.waiting[:], func(calls []*call) bool { return len(calls) > 0 }) {
+		return false
+	}
+	batches, calls := q.load(now)
+	q.hasWorker = batches < maxBatches && calls < q.window.size()
+	return q.hasWorker
+}
+
+func (q *queue) work() {
+	for more := true; more; {
+		if b := q.nextBatch(); b != nil {
+			q.send(b)
+		}
+		q.mu.Lock()
+		more = q.claimWork(time.Now())
+		q.mu.Unlock()
+	}
+}
+
+// nextBatch returns nil if all that was waiting had to be given up.
+func (q *queue) nextBatch() *batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if pause := time.Until(q.nextSend); pause > 0 {
+		q.mu.Unlock()
+		time.Sleep(pause)
+		q.mu.Lock()
+	}
+	q.hasWorker = false
+
+	now := time.Now()
+	_, load := q.load(now)
+	b := &batch{sentAt: now, cold: now.Sub(q.lastSent) > coldAfter}
+	for p := priorities - 1; p >= starting; p-- {
+		q.fill(b, p, load)
+	}
+	if len(b.calls) == 0 {
+		return nil
+	}
+
+	b.load = load + len(b.calls)
+	q.inFlight = append(q.inFlight, b)
+	q.lastSent, q.nextSend = now, now.Add(q.window.gap(b.timeout))
+	q.breaker.sent(now)
+	if q.claimWork(now) {
+		go q.work()
+	}
+	return b
+}
+
+// fill moves calls of one priority to b, and gives up those that have waited so
+// long that their answers might come too late.
+func (q *queue) fill(b *batch, p priority, load int) {
+	taken := 0
+	for _, c := range q.waiting[p] {
+		switch {
+		case c.abandoned.Load():
+			c.finish(errTimeout)
+		case b.sentAt.Sub(c.queuedAt) > q.window.patience(c.deadline.Sub(c.queuedAt)):
+			q.turnedAway = b.sentAt
+			c.finish(errOverloaded)
+		case q.window.fits(b, load):
+			b.weight += c.weight()
+			b.calls, b.timeout = append(b.calls, c), max(b.timeout, c.plan.Timeout)
+		default:
+			q.waiting[p] = slices.Delete(q.waiting[p], 0, taken)
+			return
+		}
+		taken++
+	}
+	q.waiting[p] = slices.Delete(q.waiting[p], 0, taken)
+}
+
+func (q *queue) send(b *batch) {
+	if b.cold {
+		timer := time.AfterFunc(b.timeout/4, func() { q.openConnections(b.calls[0].keys[0]) })
+		defer timer.Stop()
+	}
+	runs, silence := q.server.send(b.calls, b.timeout)
+
+	q.mu.Lock()
+	q.inFlight = slices.DeleteFunc(q.inFlight, func(other *batch) bool { return other == b })
+	q.breaker.note(silence)
+	if silence == nil {
+		q.window.learn(b.load, time.Since(b.sentAt), b.timeout)
+	}
+	q.mu.Unlock()
+
+	for _, r := range runs {
+		for _, c := range r.deliver() {
+			q.submit(c)
+		}
+	}
+}
+
+// openConnections is for a slow link. There a new connection takes longer than a
+// request can wait, so all that will be needed are opened together.
+func (q *queue) openConnections(key string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for range maxBatches {
+		q.startProbe(time.Now(), key)
+	}
+}
+
+func (q *queue) startProbe(now time.Time, key string) {
+	q.breaker.sent(now)
+	go func() {
+		silence := q.server.probe(key)
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.breaker.note(silence)
+	}()
+}

@@ -1,0 +1,175 @@
+package redisstore
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// The keys and limits of one run, which keeps it short enough not to stall a shared server.
+const maxRunWeight = 768
+
+// A run is one execution of the script, for calls that differ only in their keys
+// and their argument.
+type run struct {
+	calls   []*call
+	weight  int
+	firstID uint32
+	args    []any // those of EVAL, after the script
+	cmd     sentOnce
+}
+
+// sentOnce stops go-redis from sending a script again after a lost reply, which
+// would count it twice.
+type sentOnce struct{ *redis.SliceCmd }
+
+func (sentOnce) NoRetry() bool { return true }
+
+// A runKind is what the calls of one run have in common.
+type runKind struct {
+	action         action
+	planID         uint64
+	from, to, keys int
+	hashTag        string // empty where a run may span hash tags
+}
+
+// groupIntoRuns keeps the order of the calls within each run.
+func groupIntoRuns(calls []*call, t topology) (runs []*run) {
+	open := map[runKind]*run{}
+	for _, c := range calls {
+		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys)}
+		if t != oneServer {
+			kind.hashTag = hashTag(c.keys[0])
+		}
+		r := open[kind]
+		if r == nil || r.weight >= maxRunWeight || c.alone || r.calls[0].alone {
+			r = new(run)
+			runs, open[kind] = append(runs, r), r
+		}
+		r.calls = append(r.calls, c)
+		r.weight += c.weight()
+	}
+	return runs
+}
+
+// prepare builds the arguments that lua/start.lua names.
+func (r *run) prepare(clock serverClock, t topology) {
+	first := r.calls[0]
+	r.firstID = rand.Uint32N(1 << 31)
+
+	r.args = append(make([]any, 0, 16+len(r.calls)*(len(first.keys)+1)), nil) // first, the number of keys
+	routingKeys := 0
+	if t == unchecked || t == behindProxy {
+		r.args, routingKeys = append(r.args, routingKey(first.keys[0])), 1
+	}
+	var latestDeadline time.Time
+	for _, c := range r.calls {
+		for i := range c.keys {
+			r.args = append(r.args, &c.keys[i]) // a pointer, since a string would be copied to the heap
+		}
+		if c.deadline.After(latestDeadline) {
+			latestDeadline = c.deadline
+		}
+	}
+	r.args[0] = len(r.args) - 1
+
+	now, clientTime := clock.now()
+	day := first.plan.Calendar.Moment(now)
+	deadline := day.DayEnd
+	if first.action == take {
+		deadline = min(deadline, clock.deadline(latestDeadline))
+	}
+	var firstSendWindow any = ""
+	main := &first.plan.Counters[0]
+	if first.action == take && len(first.plan.Counters) == 1 {
+		firstSendWindow = main.Window
+	}
+	r.args = append(r.args, string(first.action), clientTime, day.DayStart, day.DayEnd, deadline, r.firstID,
+		routingKeys, len(first.keys), firstSendWindow, main.Daily, &first.part.json, &first.oldValue)
+
+	if first.argument != "" {
+		for _, c := range r.calls {
+			r.args = append(r.args, &c.argument)
+		}
+	}
+}
+
+func (r *run) enqueueBySHA(ctx context.Context, pipe redis.Pipeliner) {
+	r.enqueue(ctx, pipe, "evalsha", &scriptSHA)
+}
+
+// enqueueWithScript also loads the script, for the runs that follow.
+func (r *run) enqueueWithScript(ctx context.Context, pipe redis.Pipeliner) {
+	r.enqueue(ctx, pipe, "eval", &script)
+}
+
+func (r *run) enqueue(ctx context.Context, pipe redis.Pipeliner, command string, script *string) {
+	r.cmd = sentOnce{redis.NewSliceCmd(ctx, append([]any{command, script}, r.args...)...)}
+	_ = pipe.Process(ctx, r.cmd) // only queues it
+}
+
+// serverTime returns the time at which the script ran, if it did.
+func (r *run) serverTime() (now int64, ok bool) {
+	if reply := r.cmd.Val(); len(reply) > 0 {
+		now, ok = reply[0].(int64)
+	}
+	return now, ok
+}
+
+// deliver finishes the calls. It returns those for which the script did nothing,
+// for a reason that another run can avoid.
+func (r *run) deliver() (again []*call) {
+	reply, err := r.cmd.Result()
+	now, ran := r.serverTime()
+	switch {
+	case ran && len(reply) == 1: // the wrong day, or too late by a clock that may have jumped
+		return r.calls
+	case keysApart(err) && len(r.calls) > 1:
+		for _, c := range r.calls {
+			c.alone = true
+		}
+		return r.calls
+	case err == nil && (!ran || len(reply) != 1+len(r.calls)):
+		err = errBadReply
+	}
+
+	err = withAdvice(err)
+	for i, c := range r.calls {
+		switch {
+		case err != nil:
+			c.finish(err)
+		case reply[1+i] == answerDamaged:
+			c.finish(errDamaged)
+		default:
+			c.answer, c.now, c.firstID = reply[1+i], now, r.firstID
+			c.finish(nil)
+		}
+	}
+	return nil
+}
+
+// keysApart reports that a script did not run because its keys are in several
+// slots, or in one that is migrating.
+func keysApart(err error) bool { return isCrossSlot(err) || redis.IsTryAgainError(err) }
+
+// isCrossSlot knows Redis's CROSSSLOT, and the wordings of Alibaba Cloud's proxy.
+func isCrossSlot(err error) bool {
+	return err != nil && (redis.HasErrorPrefix(err, "CROSSSLOT") || strings.Contains(err.Error(), "in same slot"))
+}
+
+// withAdvice adds the remedy to errors that come from how Redis was set up.
+func withAdvice(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "bad lua script for redis cluster"):
+		return fmt.Errorf("on Alibaba Cloud, set the instance's parameter script_check_enable to 0: %w", err)
+	case redis.HasErrorPrefix(err, "MOVED"):
+		return fmt.Errorf("a cluster of several nodes needs redis.NewClusterClient: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// How long a batch may wait for its reply after its callers have given up.
+const lateReplyWait = 5 * time.Second
+
+// A server is one Redis, or whatever a plain client takes for one.
+type server struct {
+	layout    *layout
+	client    redis.Cmdable
+	clock     serverClock
+	queue     queue
+	hasScript atomic.Bool
+}
+
+func newServer(l *layout, client redis.Cmdable) *server {
+	s := &server{layout: l, client: client, clock: new(clockSkew)}
+	if l.clientClock != nil {
+		s.clock = l.clientClock
+	}
+	s.queue.server = s
+	return s
+}
+
+// send makes one round trip for the calls, or two if the server has lost the script.
+// It returns an error if the server did not answer at all.
+func (s *server) send(calls []*call, timeout time.Duration) ([]*run, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout+lateReplyWait)
+	defer cancel()
+
+	// A lone call is safe on any topology, so it goes out beside the first check.
+	waitForCheck := s.layout.startCheck()
+	if len(calls) > 1 {
+		waitForCheck()
+	}
+	defer waitForCheck()
+
+	t := s.layout.topology()
+	runs := groupIntoRuns(calls, t)
+	pipe := s.client.Pipeline()
+	for i, r := range runs {
+		r.prepare(s.clock, t)
+		if i == 0 && !s.hasScript.Load() {
+			r.enqueueWithScript(ctx, pipe)
+		} else {
+			r.enqueueBySHA(ctx, pipe)
+		}
+	}
+	execute(ctx, pipe, runs)
+
+	var again []*run
+	for _, r := range runs {
+		if err := r.cmd.Err(); err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
+			r.enqueueWithScript(ctx, pipe)
+			again = append(again, r)
+		}
+	}
+	if again != nil {
+		execute(ctx, pipe, again)
+	}
+	return runs, s.learn(runs)
+}
+
+func execute(ctx context.Context, pipe redis.Pipeliner, runs []*run) {
+	_, err := pipe.Exec(ctx)
+	for _, r := range runs {
+		if err != nil && r.cmd.Err() == nil && len(r.cmd.Val()) == 0 {
+			r.cmd.SetErr(err) // a hook can fail a pipeline and not its commands
+		}
+	}
+}
+
+// learn takes what it can from the replies, and returns an error if there were none.
+func (s *server) learn(runs []*run) error {
+	silence := runs[0].cmd.Err()
+	for _, r := range runs {
+		if now, ran := r.serverTime(); ran {
+			s.clock.observe(now)
+			s.hasScript.Store(true)
+		}
+		s.layout.learn(r.cmd.Err())
+		if answered(r.cmd.Err()) {
+			silence = nil
+		}
+	}
+	return silence
+}
+
+// probe asks for key only to see whether the server answers.
+func (s *server) probe(key string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lateReplyWait)
+	defer cancel()
+	s.layout.reload()
+	pipe := s.client.Pipeline() // pipelines have connections of their own
+	pipe.Get(ctx, key)
+	if _, err := pipe.Exec(ctx); !answered(err) {
+		return err
+	}
+	return nil
+}
+
+// answered reports whether the server replied, if only with an error such as "out of memory".
+func answered(err error) bool {
+	_, fromServer := errors.AsType[redis.Error](err)
+	return err == nil || fromServer
+}
