@@ -15,7 +15,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/labstack/echo/v4"
-	"github.com/nyaruka/phonenumbers"
+	"github.com/nyaruka/phonenumbers/v2"
 
 	"github.com/smslimit/smslimit"
 )
@@ -124,7 +124,7 @@ func worldwide(n int) func(int) string {
 	rng, regions := rand.New(rand.NewPCG(1, 1)), slices.Sorted(maps.Keys(phonenumbers.GetSupportedRegions()))
 	var all []string
 	for i := 0; len(all) < n; i++ {
-		if example := phonenumbers.GetExampleNumberForType(regions[i%len(regions)], phonenumbers.MOBILE); example != nil {
+		if example := phonenumbers.GetExampleNumberForTypeInRegion(regions[i%len(regions)], phonenumbers.MOBILE); example != nil {
 			text := phonenumbers.Format(example, phonenumbers.E164)
 			all = append(all, fmt.Sprintf("%s%04d", text[:len(text)-4], rng.IntN(10_000)))
 		}

@@ -1,38 +1,15 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"testing"
 
 	"github.com/smslimit/smslimit/core"
 )
 
-type storeFunc func(context.Context, *core.Query) error
-
-func (f storeFunc) Do(ctx context.Context, q *core.Query) error { return f(ctx, q) }
-
-// storeAlone replays a limiter's query on the memory store, so that, like the
-// peers, it gets a ready key. It serves one caller.
-func storeAlone(*testing.T) allow {
-	var q core.Query
-	taking(must(core.New(core.Options{Name: "login", Store: storeFunc(func(_ context.Context, seen *core.Query) error {
-		q = *seen
-		q.Values, q.States = slices.Clone(seen.Values), make([]core.State, 1)
-		return nil
-	})})))("+8613800138000")
-	store := core.NewMemoryStore(0)
-	return func(number string) bool {
-		q.Values[0] = number
-		return store.Do(ctx, &q) == nil && q.Allowed
-	}
-}
-
 func inMemory(n int, w work) []contender {
 	contenders := []contender{
-		{"smslimit, store alone", n, func(t *testing.T) op { return w(storeAlone(t)) }},
 		{"smslimit, Take", n, func(*testing.T) op { return w(taking(must(core.New(core.Options{})))) }},
 	}
 	for _, peer := range memoryPeers {
@@ -44,7 +21,7 @@ func inMemory(n int, w work) []contender {
 func TestMemoryNewNumbers(t *testing.T) {
 	contenders := inMemory(500_000, newNumbers(numbers(500_000)))
 	load{callers: 1}.compare(t, "Memory, one caller, new numbers", contenders...)
-	load{callers: 200}.compare(t, "Memory, 200 callers, new numbers", contenders[1:]...)
+	load{callers: 200}.compare(t, "Memory, 200 callers, new numbers", contenders...)
 }
 
 func TestMemoryRefusals(t *testing.T) {
@@ -56,7 +33,7 @@ func TestHeap(t *testing.T) {
 	number := numbers(n)
 	fmt.Printf("\nHeap per number with one send, at %d\n", n)
 	// As from a request, each key is a string of its own.
-	for _, c := range inMemory(n, newNumbers(func(i int) string { return string([]byte(number(i))) }))[1:] {
+	for _, c := range inMemory(n, newNumbers(func(i int) string { return string([]byte(number(i))) })) {
 		scoped(t, func(t *testing.T) {
 			before, do := heapInUse(), c.start(t)
 			for i := range n {

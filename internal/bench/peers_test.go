@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -62,12 +63,14 @@ func throttledOn(store throttled.GCRAStoreCtx, r rule) allow {
 	}
 }
 
-var redisPeers = []struct {
+type redisPeer struct {
 	name  string
 	build func(redis.UniversalClient, rule) allow
-}{
+}
+
+var redisPeers = []redisPeer{
 	{"ulule/limiter", func(c redis.UniversalClient, r rule) allow {
-		return ululeOn(must(ululeredis.NewStoreWithOptions(c, ulule.StoreOptions{Prefix: r.prefix[:1]})), r)
+		return ululeOn(must(ululeredis.NewStoreWithOptions(c, ulule.StoreOptions{Prefix: strings.TrimSuffix(r.prefix, ":")})), r)
 	}},
 	{"redis_rate", func(c redis.UniversalClient, r rule) allow {
 		l, limit := redis_rate.NewLimiter(c), redis_rate.Limit{Rate: r.max, Burst: r.max, Period: r.per}

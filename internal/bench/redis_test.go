@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -45,27 +46,36 @@ type autoPipelined struct {
 
 type beyondCmdable struct{ redis.UniversalClient }
 
-// The ways to connect a peer. Their best differs by peer and work, so all are measured.
-var connections = []struct {
+// An opener makes a client for a server.
+type opener func(t *testing.T, addr string) redis.UniversalClient
+
+type connection struct {
 	name string
-	open func(t *testing.T, addr string) redis.UniversalClient
-}{
-	{"", func(t *testing.T, addr string) redis.UniversalClient { return pooled(t, addr, 0) }},
-	{", 200 connections", func(t *testing.T, addr string) redis.UniversalClient { return pooled(t, addr, 200) }},
-	{", AutoPipeline", func(t *testing.T, addr string) redis.UniversalClient {
-		client := pooled(t, addr, 0)
-		return autoPipelined{must(client.AutoPipeline()), beyondCmdable{client}}
-	}},
+	open opener
 }
 
-func pooled(t *testing.T, addr string, size int) *redis.Client {
-	return redistest.Closing(t, redis.NewClient(&redis.Options{Addr: addr, PoolSize: size}))
+// connectionsAt returns the ways to connect a peer, the default first. Their
+// best differs by peer and work, so all are measured.
+func connectionsAt(roundTrip time.Duration) []connection {
+	open := func(t *testing.T, addr string, poolSize int) *redis.Client {
+		return redistest.Closing(t, redis.NewClient(&redis.Options{Addr: addr, PoolSize: poolSize, Dialer: dialAt(roundTrip)}))
+	}
+	return []connection{
+		{"", func(t *testing.T, addr string) redis.UniversalClient { return open(t, addr, 0) }},
+		{", 200 connections", func(t *testing.T, addr string) redis.UniversalClient { return open(t, addr, 200) }},
+		{", AutoPipeline", func(t *testing.T, addr string) redis.UniversalClient {
+			client := open(t, addr, 0)
+			return autoPipelined{must(client.AutoPipeline()), beyondCmdable{client}}
+		}},
+	}
 }
+
+var connections = connectionsAt(0)
 
 func onRedis(s *redistest.Server, w work, ours, theirs, ways int, ruleSets ...[]rule) []contender {
 	contenders := []contender{{"smslimit", ours, func(t *testing.T) op {
 		s.Do("flushall")
-		return w(taking(limiterOn(pooled(t, s.Addr, 0), nil)))
+		return w(taking(limiterOn(connections[0].open(t, s.Addr), nil)))
 	}}}
 	for _, rules := range ruleSets {
 		for _, connection := range connections[:ways] {
@@ -87,7 +97,7 @@ func onRedis(s *redistest.Server, w work, ours, theirs, ways int, ruleSets ...[]
 
 func TestRedisUnderLoad(t *testing.T) {
 	s := redistest.Start(t)
-	load{200, true}.compare(t, "Redis, 200 callers, new numbers", onRedis(s, newNumbers(numbers(200_000)), 200_000, 15_000, 3, threeRules, threeRules[:1])...)
+	load{200, true}.compare(t, "Redis, 200 callers, new numbers", onRedis(s, newNumbers(numbers(200_000)), 200_000, 6000, 3, threeRules, threeRules[:1])...)
 }
 
 func TestRedisOneCaller(t *testing.T) {
@@ -97,7 +107,7 @@ func TestRedisOneCaller(t *testing.T) {
 
 func TestRedisFlood(t *testing.T) {
 	s := redistest.Start(t)
-	load{200, false}.compare(t, "Redis, 200 callers flooding one number", onRedis(s, flood, 4_000_000, 30_000, 3, threeRules)...)
+	load{200, false}.compare(t, "Redis, 200 callers flooding one number", onRedis(s, flood, 4_000_000, 20_000, 3, threeRules)...)
 }
 
 func TestRedisMemory(t *testing.T) {
@@ -120,7 +130,7 @@ func TestRedisMemory(t *testing.T) {
 func features(n int, limiter func(*testing.T, core.Rules) *core.Limiter) []contender {
 	number := numbers(n)
 	from := func(i int) core.Request {
-		return core.Request{Phone: number(i), IP: netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)})}
+		return core.Request{Phone: number(i), IP: netip.AddrFrom4([4]byte{10, byte(i), byte(i >> 8), byte(i >> 16)})}
 	}
 	take := func(rules core.Rules) func(*testing.T) op {
 		return func(t *testing.T) op {
@@ -147,7 +157,7 @@ func features(n int, limiter func(*testing.T, core.Rules) *core.Limiter) []conte
 			return func(i int) bool { return must(l.Take(ctx, from(i))).Limit == 0 }
 		}
 	}
-	preset := core.PumpingRules(100*n, "CN")
+	preset := roomyPreset("CN")
 	return []contender{
 		{"smslimit Take", n, take(nil)},
 		{"smslimit Take, number seen before", n, afterTake(core.Rules{{Max: 5, Per: core.CalendarDay}}, func(l *core.Limiter, d core.Decision) bool {
@@ -176,7 +186,7 @@ func TestRedisFeatures(t *testing.T) {
 		})
 	}
 	plain := func(s *redistest.Server) []contender {
-		return on([]*redistest.Server{s}, func(t *testing.T) redis.UniversalClient { return pooled(t, s.Addr, 0) })
+		return on([]*redistest.Server{s}, func(t *testing.T) redis.UniversalClient { return connections[0].open(t, s.Addr) })
 	}
 	load{200, true}.compare(t, "One server, 200 callers", plain(one)...)
 	load{200, true}.compare(t, "Cluster of three, 200 callers", on(three, func(t *testing.T) redis.UniversalClient { return three.Client(t) })...)
