@@ -29,7 +29,8 @@ func grantACL(t *testing.T, changes string, servers ...*redistest.Server) {
 		t.Fatal("the manual has no ACL")
 	}
 	for change := range strings.FieldsSeq(changes) {
-		if !strings.Contains(string(manual), "+"+change[1:]) {
+		inTable := strings.ReplaceAll("+"+change[1:], "|", `\|`)
+		if !strings.Contains(string(manual), inTable) {
 			t.Errorf("the manual does not mention +%s", change[1:])
 		}
 	}

@@ -33,11 +33,10 @@ type call struct {
 	queuedAt, deadline time.Time
 
 	// The outcome is set when done is closed.
-	done    chan struct{}
-	err     error
-	answer  any // as go-redis gives it: see answer.go
-	now     int64
-	firstID uint32
+	done   chan struct{}
+	err    error
+	answer any // as go-redis gives it: see answer.go
+	ran
 
 	abandoned atomic.Bool
 	late      atomic.Pointer[func()]

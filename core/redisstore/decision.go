@@ -1,9 +1,9 @@
 package redisstore
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -19,7 +19,8 @@ type decision struct {
 	action action
 	result *store.Result
 
-	counted []int // the counters that steps have counted on so far
+	ranAfter time.Time // of the first step
+	counted  []int     // the counters that steps have counted on so far
 }
 
 func (d *decision) decide(ctx context.Context) error {
@@ -136,7 +137,9 @@ func (d *decision) step(ctx context.Context, c *call) (allowed bool, err error) 
 	if c.part.from == 0 {
 		d.result.Send = send
 	}
-	d.result.Now = cmp.Or(d.result.Now, c.now)
+	if d.ranAfter.IsZero() {
+		d.ranAfter, d.result.Now = c.ranAfter, c.now
+	}
 	if allowed && c.action == take && c.part != d.plan.all {
 		for i := c.part.from; i < c.part.to; i++ {
 			d.counted = append(d.counted, i)

@@ -56,11 +56,15 @@ func (r *refusal) holds(now time.Time) bool {
 }
 
 // refuse fills in result and reports true if a flooded key of k still refuses.
-func (f *floods) refuse(k store.Keys, now time.Time, result *store.Result) (refused bool) {
+func (f *floods) refuse(k store.Keys, result *store.Result) (refused bool) {
 	for i := range k.Values {
 		id, slot, changedAt := f.slots(k, i)
 		r := slot.Load()
-		if r == nil || r.id != id || !r.holds(now) || changedAt.Load() >= r.asked.UnixNano() {
+		if r == nil || r.id != id || changedAt.Load() >= r.asked.UnixNano() {
+			continue
+		}
+		now := f.clock()
+		if !r.holds(now) {
 			continue
 		}
 		if r.claimRenewal(now) {
@@ -90,9 +94,10 @@ func (r *refusal) repeat(now time.Time, counter *store.Counter, usages []store.U
 	*lock = store.Lock{EndsIn: max(0, r.lock.EndsIn-elapsed), Rule: r.lock.Rule}
 }
 
-// note takes in a refusal from Redis, which was asked at the given time.
-func (f *floods) note(k store.Keys, asked time.Time, result *store.Result) {
+// note takes in a refusal that Redis has just given, and that is at most age old.
+func (f *floods) note(k store.Keys, age time.Duration, result *store.Result) {
 	now := f.clock()
+	asked := now.Add(-age)
 	from, to := result.Refusing(k.Plan)
 	life := lifeOf(k.Plan, from, to, result)
 	for i := from; i < to; i++ {

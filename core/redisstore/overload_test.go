@@ -209,7 +209,7 @@ func TestOverload(t *testing.T) {
 					if extra := runtime.NumGoroutine() - goroutines; extra > 200 {
 						t.Errorf("the load left %d goroutines", extra)
 					}
-					if extra := liveHeap() - heap; extra > 4<<20+1000*tr.allowed {
+					if extra := liveHeap() - heap; extra > 6<<20+1000*tr.allowed { // go-redis has 256 kB of buffers per connection
 						t.Errorf("the load left %d kB", extra>>10)
 					}
 

@@ -98,7 +98,7 @@ func (q *queue) claimWork(now time.Time) bool {
 		return false
 	}
 	batches, calls := q.load(now)
-	q.hasWorker = batches < maxBatches && calls < q.window.size()
+	q.hasWorker = batches < maxBatches && calls+q.window.batchSize() <= q.window.size()
 	return q.hasWorker
 }
 
@@ -128,7 +128,7 @@ func (q *queue) nextBatch() *batch {
 	_, load := q.load(now)
 	b := &batch{sentAt: now, cold: now.Sub(q.lastSent) > coldAfter}
 	for p := priorities - 1; p >= starting; p-- {
-		q.fill(b, p, load)
+		q.fill(b, p)
 	}
 	if len(b.calls) == 0 {
 		return nil
@@ -146,7 +146,7 @@ func (q *queue) nextBatch() *batch {
 
 // fill moves calls of one priority to b, and gives up those that have waited so
 // long that their answers might come too late.
-func (q *queue) fill(b *batch, p priority, load int) {
+func (q *queue) fill(b *batch, p priority) {
 	taken := 0
 	for _, c := range q.waiting[p] {
 		switch {
@@ -155,7 +155,7 @@ func (q *queue) fill(b *batch, p priority, load int) {
 		case b.sentAt.Sub(c.queuedAt) > q.window.patience(c.deadline.Sub(c.queuedAt)):
 			q.turnedAway = b.sentAt
 			c.finish(errOverloaded)
-		case q.window.fits(b, load):
+		case q.window.fits(b):
 			b.weight += c.weight()
 			b.calls, b.timeout = append(b.calls, c), max(b.timeout, c.plan.Timeout)
 		default:
@@ -172,7 +172,7 @@ func (q *queue) send(b *batch) {
 		timer := time.AfterFunc(b.timeout/4, func() { q.openConnections(b.calls[0].keys[0]) })
 		defer timer.Stop()
 	}
-	runs, silence := q.server.send(b.calls, b.timeout)
+	runs, silence := q.server.send(b)
 
 	q.mu.Lock()
 	q.inFlight = slices.DeleteFunc(q.inFlight, func(other *batch) bool { return other == b })

@@ -16,11 +16,18 @@ const maxRunWeight = 768
 // A run is one execution of the script, for calls that differ only in their keys
 // and their argument.
 type run struct {
-	calls   []*call
-	weight  int
-	firstID uint32
-	args    []any // those of EVAL, after the script
-	cmd     sentOnce
+	calls  []*call
+	weight int
+	ran
+	args []any // those of EVAL, after the script
+	cmd  sentOnce
+}
+
+// ran is what the calls of a run learn about it, besides their answers.
+type ran struct {
+	firstID  uint32
+	now      int64     // on the server's clock
+	ranAfter time.Time // on ours
 }
 
 // sentOnce stops go-redis from sending a script again after a lost reply, which
@@ -124,16 +131,16 @@ func (r *run) serverTime() (now int64, ok bool) {
 // for a reason that another run can avoid.
 func (r *run) deliver() (again []*call) {
 	reply, err := r.cmd.Result()
-	now, ran := r.serverTime()
+	_, started := r.serverTime()
 	switch {
-	case ran && len(reply) == 1: // the wrong day, or too late by a clock that may have jumped
+	case started && len(reply) == 1: // the wrong day, or too late by a clock that may have jumped
 		return r.calls
 	case keysApart(err) && len(r.calls) > 1:
 		for _, c := range r.calls {
 			c.alone = true
 		}
 		return r.calls
-	case err == nil && (!ran || len(reply) != 1+len(r.calls)):
+	case err == nil && (!started || len(reply) != 1+len(r.calls)):
 		err = errBadReply
 	}
 
@@ -145,7 +152,7 @@ func (r *run) deliver() (again []*call) {
 		case reply[1+i] == answerDamaged:
 			c.finish(errDamaged)
 		default:
-			c.answer, c.now, c.firstID = reply[1+i], now, r.firstID
+			c.answer, c.ran = reply[1+i], r.ran
 			c.finish(nil)
 		}
 	}

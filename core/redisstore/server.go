@@ -30,21 +30,21 @@ func newServer(l *layout, client redis.Cmdable) *server {
 	return s
 }
 
-// send makes one round trip for the calls, or two if the server has lost the script.
+// send makes one round trip for the batch, or two if the server has lost the script.
 // It returns an error if the server did not answer at all.
-func (s *server) send(calls []*call, timeout time.Duration) ([]*run, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout+lateReplyWait)
+func (s *server) send(b *batch) ([]*run, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), b.timeout+lateReplyWait)
 	defer cancel()
 
 	// A lone call is safe on any topology, so it goes out beside the first check.
 	waitForCheck := s.layout.startCheck()
-	if len(calls) > 1 {
+	if len(b.calls) > 1 {
 		waitForCheck()
 	}
 	defer waitForCheck()
 
 	t := s.layout.topology()
-	runs := groupIntoRuns(calls, t)
+	runs := groupIntoRuns(b.calls, t)
 	pipe := s.client.Pipeline()
 	for i, r := range runs {
 		r.prepare(s.clock, t)
@@ -66,7 +66,7 @@ func (s *server) send(calls []*call, timeout time.Duration) ([]*run, error) {
 	if again != nil {
 		execute(ctx, pipe, again)
 	}
-	return runs, s.learn(runs)
+	return runs, s.learn(runs, b.sentAt)
 }
 
 func execute(ctx context.Context, pipe redis.Pipeliner, runs []*run) {
@@ -79,11 +79,11 @@ func execute(ctx context.Context, pipe redis.Pipeliner, runs []*run) {
 }
 
 // learn takes what it can from the replies, and returns an error if there were none.
-func (s *server) learn(runs []*run) error {
+func (s *server) learn(runs []*run, sentAt time.Time) error {
 	silence := runs[0].cmd.Err()
 	for _, r := range runs {
-		if now, ran := r.serverTime(); ran {
-			s.clock.observe(now)
+		if now, ok := r.serverTime(); ok {
+			r.now, r.ranAfter = now, s.clock.observe(now, sentAt)
 			s.hasScript.Store(true)
 		}
 		s.layout.learn(r.cmd.Err())

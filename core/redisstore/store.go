@@ -61,8 +61,7 @@ type redisStore struct {
 
 // Take implements [store.Store].
 func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Result) error {
-	asked := s.floods.clock()
-	if s.floods.refuse(k, asked, result) {
+	if s.floods.refuse(k, result) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
@@ -70,7 +69,7 @@ func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Resul
 	d := decision{store: s, request: s.newRequest(k), action: take, result: result}
 	err := d.decide(ctx)
 	if err == nil && !result.Allowed {
-		s.floods.note(k, asked, result)
+		s.floods.note(k, time.Since(d.ranAfter), result)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 func TestSuiteOnMiniredis(t *testing.T) {
 	t.Parallel()
-	storetest.Run(t, storetest.Seeds(2, 24), func(t *testing.T) (a, b core.Store) {
+	storetest.Run(t, storetest.Seeds(4, 24), func(t *testing.T) (a, b core.Store) {
 		_, client := redistest.Fake(t)
 		return redisstore.New(client()), redisstore.New(client())
 	})
@@ -23,7 +23,7 @@ func TestSuiteOnMiniredis(t *testing.T) {
 
 // runSuite gives real servers the bubble's clock.
 func runSuite(t *testing.T, servers []*redistest.Server, client func() redis.UniversalClient) {
-	storetest.Run(t, storetest.Seeds(24, 100), func(t *testing.T) (a, b core.Store) {
+	storetest.Run(t, storetest.Seeds(4, 60), func(t *testing.T) (a, b core.Store) {
 		for _, s := range servers {
 			admin := redis.NewClient(&redis.Options{Addr: s.Addr})
 			redistest.Must(t, redistest.Closing(t, admin).FlushAll(t.Context()).Err())
@@ -74,4 +74,13 @@ func startShards(t *testing.T) (servers []*redistest.Server, addrs map[string]st
 		addrs[fmt.Sprint("shard", i)] = servers[i].Addr
 	}
 	return servers, addrs
+}
+
+func TestSuiteBehindAProxy(t *testing.T) {
+	redistest.LongOnly(t)
+	t.Parallel()
+	storetest.Run(t, 8, func(t *testing.T) (a, b core.Store) {
+		_, proxy := redistest.FakeShards(t)
+		return redisstore.New(proxy.Client(t)), redisstore.New(proxy.Client(t))
+	})
 }

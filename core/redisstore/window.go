@@ -1,27 +1,37 @@
 package redisstore
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
 const (
-	firstWindow = 128
-	minWindow   = 32
+	minWindow = 32
+
+	// Until it falls behind, a server is assumed to keep up with this much.
+	assumedCalls          = 128
+	assumedPerMillisecond = 20
+	fallingBehindLasts    = 5 * time.Second
 
 	// How much longer than a bare round trip a batch should take at most.
-	queueingAllowed = 25 * time.Millisecond
+	queueingAllowed = 50 * time.Millisecond
 )
 
 // A window is how many calls one server may have in flight. It grows while replies
 // come promptly and shrinks when they do not. So the server's speed sets the
 // capacity, and a long round trip only means more calls in flight.
 type window struct {
-	calls     int
+	calls     int           // that the server has shown it can take
 	roundTrip time.Duration // with no queueing of our own making
+	shrunkAt  time.Time     // zero once that is long ago
 }
 
-func (w *window) size() int { return cmp.Or(w.calls, firstWindow) }
+func (w *window) size() int {
+	if w.shrunkAt.IsZero() {
+		return max(w.calls, assumedCalls, assumedPerMillisecond*int(w.roundTrip.Milliseconds()))
+	}
+	return w.calls
+}
+
+// batchSize keeps several batches in flight, or the server would idle during a round trip.
+func (w *window) batchSize() int { return w.size() / 4 }
 
 // learn takes the latency of a batch that was sent with load calls in flight.
 func (w *window) learn(load int, latency, timeout time.Duration) {
@@ -35,22 +45,23 @@ func (w *window) learn(load int, latency, timeout time.Duration) {
 
 	target := min(w.roundTrip*5/4+queueingAllowed, timeout*7/10)
 	fits := int(min(float64(load)*float64(target)/float64(latency), maxWaiting))
-	switch {
-	case latency <= target:
-		w.calls = max(w.size(), fits)
-	case load > minWindow:
-		w.calls = max(minWindow, min(w.size(), fits))
+	if latency > target && load > minWindow {
+		w.calls, w.shrunkAt = max(minWindow, min(w.size(), fits)), time.Now()
+		return
+	}
+	w.calls = max(w.calls, fits)
+	if time.Since(w.shrunkAt) > fallingBehindLasts {
+		w.shrunkAt = time.Time{}
 	}
 }
 
-// fits reports whether b can take another call, with load calls in flight besides.
+// fits reports whether b can take another call.
 //
-// No batch takes the whole window, or the server would idle during its round trip.
-// A near server gets one run at a time. That keeps it busy too, and suits miniredis,
+// A near server gets one run at a time. That keeps it busy, and suits miniredis,
 // whose pipes stall if a long pipeline is answered before it is all written.
-func (w *window) fits(b *batch, load int) bool {
-	runs := 1 + int(w.roundTrip/time.Millisecond)
-	return len(b.calls) == 0 || len(b.calls) < min(w.size()-load, w.size()/4) && b.weight < runs*maxRunWeight
+func (w *window) fits(b *batch) bool {
+	runs := 1 + int(w.roundTrip.Milliseconds())
+	return len(b.calls) < w.batchSize() && b.weight < runs*maxRunWeight
 }
 
 // gap spreads batches over a long round trip, so that a call never waits long for

@@ -27,10 +27,8 @@ local function load(key, format)
 end
 
 -- Redis may turn a number into text such as 1e+8, which it then refuses.
-local texts = {}
 local function text(n)
-  texts[n] = texts[n] or string.format('%.0f', n)
-  return texts[n]
+  return string.format('%.0f', n)
 end
 
 local function lifetime(record)
