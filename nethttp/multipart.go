@@ -26,7 +26,7 @@ func (s *search) multipart(contentType string, data []byte) {
 		// unread. The reader looks ahead, hence the slack and the exact check.
 		input.N = 2 * maxPartHeader
 		part, err := parts.NextPart()
-		if err == io.EOF && input.N > 0 { //nolint:errorlint // a wrapped EOF is a body cut short
+		if err == io.EOF && input.N > 0 { // a wrapped EOF is a body cut short
 			return
 		}
 		if err != nil || input.N == 0 || headerSize(part) > maxPartHeader {

@@ -122,7 +122,6 @@ func TestNearMissesAreGuardedIfTheyHaveANumber(t *testing.T) {
 
 // Behind a router that cannot be asked, only the response tells who answered.
 func TestWhoseAnswerItWas(t *testing.T) {
-	redirect := func(to string, status int) http.Handler { return http.RedirectHandler(to, status) }
 	mux := http.NewServeMux()
 	mux.Handle("/sms/send", http.NotFoundHandler())
 	for name, c := range map[string]struct {
@@ -130,10 +129,10 @@ func TestWhoseAnswerItWas(t *testing.T) {
 		counted bool
 	}{
 		"a bare 404":             {http.NotFoundHandler(), false},
-		"an added slash":         {redirect("/sms/send/", 301), false},
-		"another page":           {redirect("/done", 307), true},
-		"the same page":          {redirect("/sms/send", 307), true},
-		"see other":              {redirect("/sms/send/", 303), true},
+		"an added slash":         {http.RedirectHandler("/sms/send/", 301), false},
+		"another page":           {http.RedirectHandler("/done", 307), true},
+		"the same page":          {http.RedirectHandler("/sms/send", 307), true},
+		"see other":              {http.RedirectHandler("/sms/send/", 303), true},
 		"404 from a known route": {http.HandlerFunc(mux.ServeHTTP), true},
 		"404 after reading the body": {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.ReadAll(r.Body)

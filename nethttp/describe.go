@@ -1,0 +1,92 @@
+package nethttp
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// findNumber sets request.Phone.
+func (a *attempt) findNumber() error {
+	text := a.request.Phone
+	if text == "" {
+		var err error
+		text, err = a.cfg.KeyFunc(a.rewound())
+		switch {
+		case a.body.err != nil:
+			return a.body.err
+		case err != nil:
+			return err
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return errNoNumber
+	}
+	a.request.Phone = strings.Clone(text) // or a store could keep a whole URL alive
+	return nil
+}
+
+// describe fills in the rest of the request, as far as the rules need it.
+func (a *attempt) describe() error {
+	cfg, request := &a.cfg, &a.request
+	askKnown := a.needs.Known && cfg.Known != nil && !request.Known
+	askOwner := cfg.Owner != nil && !request.Owner
+
+	// The limiter reads the number itself, so do it here only if there is a use for it.
+	if askKnown || askOwner || a.earlier != nil || strings.HasPrefix(request.Phone, " ") {
+		e164, err := readNumber(a.rewound(), *request, a.needs.Region)
+		if err != nil {
+			return limiterFault(err)
+		}
+		request.Phone = e164
+	}
+	if err := a.findPurpose(); err != nil {
+		return err
+	}
+	if a.needs.IP && !request.IP.IsValid() {
+		request.IP = cfg.ClientIP(a.rewound())
+	}
+	a.findKeys()
+	if askKnown {
+		request.Known = cfg.Known(a.rewound(), request.Phone)
+	}
+	if askOwner {
+		request.Owner = cfg.Owner(a.rewound(), request.Phone)
+	}
+	return a.body.err
+}
+
+func (a *attempt) findPurpose() error {
+	if !a.needs.Purpose {
+		a.request.Purpose = "" // it must not tell two passes through one limiter apart
+		return nil
+	}
+	if a.request.Purpose != "" || a.cfg.Purpose == nil {
+		return nil
+	}
+	purpose, err := a.cfg.Purpose(a.rewound())
+	switch {
+	case a.body.err != nil:
+		return a.body.err
+	case err != nil:
+		return purposeFault(err)
+	}
+	a.request.Purpose = strings.Clone(purpose)
+	return nil
+}
+
+func (a *attempt) findKeys() {
+	given := a.request.Keys
+	missing := func(scope string) bool { return given[scope] == "" }
+	if a.cfg.Keys == nil || !slices.ContainsFunc(a.needs.Keys, missing) {
+		return
+	}
+	keys := map[string]string{} // both other maps belong to the application
+	maps.Copy(keys, a.cfg.Keys(a.rewound()))
+	for scope, value := range given {
+		if value != "" {
+			keys[scope] = value
+		}
+	}
+	a.request.Keys = keys
+}
