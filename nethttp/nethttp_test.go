@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -79,6 +81,10 @@ func TestRefundReachesEveryLimiter(t *testing.T) {
 
 func TestHostileBodiesCostLittleMemory(t *testing.T) {
 	const size = 1 << 20
+	limit := uint64(4 * size)
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		limit *= 3 // with the race detector, io.ReadAll allocates twice and pools drop buffers
+	}
 	h := nethttp.Middleware(nethttp.Config{})(nothing)
 	for _, c := range []struct{ contentType, body string }{
 		{"application/json", strings.Repeat("[", size)},
@@ -94,7 +100,7 @@ func TestHostileBodiesCostLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		got := status(h, r)
 		runtime.ReadMemStats(&after)
-		if used := after.TotalAlloc - before.TotalAlloc; got != 400 || used > 4*size {
+		if used := after.TotalAlloc - before.TotalAlloc; got != 400 || used > limit {
 			t.Errorf("%.12q: got %d using %d B", c.body, got, used)
 		}
 	}
