@@ -116,7 +116,7 @@ var wirings = []behaviour{
 		}
 	}},
 	{"a handler that sends and redirects keeps its count", func(a *app) {
-		a.open(site{configs: []config{{Limiter: a.limiter("")}}, handler: http.RedirectHandler("/done", 303).ServeHTTP})
+		a.open(site{configs: []config{{Limiter: a.limiter("")}}, handler: http.RedirectHandler("/done", http.StatusSeeOther).ServeHTTP})
 		a.expect(send(e164), 303, "")
 		a.expect(send(e164), 429, "rate_limited")
 	}},

@@ -135,10 +135,10 @@ func TestWhoseAnswerItWas(t *testing.T) {
 		counted bool
 	}{
 		"a bare 404":             {http.NotFoundHandler(), false},
-		"an added slash":         {http.RedirectHandler("/sms/send/", 301), false},
-		"another page":           {http.RedirectHandler("/done", 307), true},
-		"the same page":          {http.RedirectHandler("/sms/send", 307), true},
-		"see other":              {http.RedirectHandler("/sms/send/", 303), true},
+		"an added slash":         {http.RedirectHandler("/sms/send/", http.StatusMovedPermanently), false},
+		"another page":           {http.RedirectHandler("/done", http.StatusTemporaryRedirect), true},
+		"the same page":          {http.RedirectHandler("/sms/send", http.StatusTemporaryRedirect), true},
+		"see other":              {http.RedirectHandler("/sms/send/", http.StatusSeeOther), true},
 		"404 from a known route": {http.HandlerFunc(mux.ServeHTTP), true},
 		"404 after reading the body": {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.ReadAll(r.Body)
