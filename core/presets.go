@@ -1,6 +1,9 @@
 package core
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // DefaultRules returns one send a minute, five in any hour (asking for more
 // locks the number for the rest of the day) and ten a day.
@@ -12,26 +15,40 @@ func DefaultRules() Rules {
 	}
 }
 
-// PumpingRules returns [DefaultRules] and, after them, limits on unverified
-// sends by IP, number block and country, for a service that sends about
-// dailySends codes a day, nearly all to the home countries. Both are required.
-// The application must call [Limiter.Verified], or real users will fill these rules.
+// PumpingRules returns [DefaultRules] and, after them, budgets against bots that
+// use many numbers. They suit a service that sends about dailySends codes a day,
+// most of them to the home countries. Both are required.
+//
+// The application must call [Limiter.Verified], or real users will fill the
+// budgets. It should also offer a captcha (see [Request.Human]), or a bot that
+// fills one shuts out the users who share it.
 func PumpingRules(dailySends int, home ...string) Rules {
 	home = append([]string{}, home...) // not nil, so that New reports an empty list
 	share := func(divisor, least int) int { return max(dailySends/divisor, least) }
-	added := Rules{
-		{Name: "ip-hour", By: ByIP, Max: share(1500, 20), Per: time.Hour},
-		{Name: "ip-day", By: ByIP, Max: share(250, 60), Per: day},
-		{Name: "block-hour", By: ByPrefix, Max: share(10_000, 10), Per: time.Hour},
-		{Name: "block-day", By: ByPrefix, Max: share(3000, 30), Per: day},
-		{Name: "country-hour", By: ByCountry, ExceptCountries: home, Max: share(4000, 5), Per: time.Hour},
-		{Name: "abroad-hour", By: ByAll, ExceptCountries: home, Max: share(1000, 10), Per: time.Hour},
-		{Name: "abroad-day", By: ByAll, ExceptCountries: home, Max: share(150, 40), Per: day},
-		{Name: "home-hour", By: ByAll, Countries: home, Max: share(10, 30), Per: time.Hour},
-		{Name: "home-day", By: ByAll, Countries: home, Max: dailySends, Per: day},
+
+	// Real users enter their codes and earn room, so Max need only cover the codes
+	// that are on their way when a crowd arrives.
+	unverified := Rules{
+		{Name: "ip-day", By: ByIP, Max: share(400, 30), Per: day, Earn: 2},
+		{Name: "network-day", By: ByNetwork, Max: share(250, 60), Per: day, Earn: 2},
+		{Name: "block-day", By: ByPrefix, Max: 20, Per: day, Earn: 1.5},
+		{Name: "country-hour", By: ByCountry, ExceptCountries: home, Max: share(4000, 10), Per: time.Hour, Earn: 1.5},
+		{Name: "abroad-hour", By: ByAll, ExceptCountries: home, Max: share(1500, 20), Per: time.Hour, Earn: 1.5},
+		{Name: "home-burst", By: ByAll, Countries: home, Max: share(150, 50), Per: 10 * time.Minute, Earn: 1.5},
+		{Name: "home-hour", By: ByAll, Countries: home, Max: share(500, 50), Per: time.Hour, Earn: 1.5},
 	}
-	for i := range added {
-		added[i].Unverified = true
+	for i := range unverified {
+		unverified[i].Unverified, unverified[i].Challenge = true, true
 	}
-	return append(DefaultRules(), added...)
+
+	// A bot that enters its codes earns room too, so these count every send. The
+	// last two also hold a bot that pays for captchas.
+	ceilings := Rules{
+		{Name: "home-block-burst-ceiling", By: ByPrefix, Countries: home, Max: share(250, 250), Per: 4 * time.Hour, Challenge: true},
+		{Name: "home-block-ceiling", By: ByPrefix, Countries: home, Max: share(80, 750), Per: day, Challenge: true},
+		{Name: "foreign-block-ceiling", By: ByPrefix, ExceptCountries: home, Max: share(3000, 20), Per: day, Challenge: true},
+		{Name: "abroad-ceiling", By: ByAll, ExceptCountries: home, Max: share(3, 200), Per: day},
+		{Name: "home-ceiling", By: ByAll, Countries: home, Max: 5 * dailySends, Per: day},
+	}
+	return slices.Concat(DefaultRules(), unverified, ceilings)
 }

@@ -65,7 +65,10 @@ type fate struct{ sent, refused, challenged bool }
 func (s *script) play(t *testing.T, setup setup) outcome {
 	fates := make([]fate, len(s.visitors))
 	synctest.Test(t, func(t *testing.T) {
-		limiter, err := core.New(core.Options{Rules: core.PumpingRules(s.users, s.home...), Location: time.UTC, Store: core.NewMemoryStore(1 << 23), Name: "simulation"})
+		limiter, err := core.New(core.Options{
+			Name: "simulation", Store: core.NewMemoryStore(100_000 + 20*s.users),
+			Rules: core.PumpingRules(s.users, s.home...), Location: time.UTC,
+		})
 		check(t, err)
 		midnight := time.Now().Add(day) // fake time starts at a midnight
 		for _, step := range s.steps {

@@ -45,10 +45,8 @@ func TestPumpingRules(t *testing.T) {
 
 func (sc scenario) run(t *testing.T, s service, seed uint64) (outcomes []outcome) {
 	script := newScript(sc, s, seed)
-	for _, start := range sc.starts(s) {
-		with := script.play(t, setup{start: start, captcha: true})
-		without := script.play(t, setup{start: start})
-		outcomes = append(outcomes, with, without)
+	for _, setup := range sc.setups(s, seed) {
+		outcomes = append(outcomes, script.play(t, setup))
 	}
 	if sc.want == nil {
 		return outcomes
@@ -63,15 +61,17 @@ func (sc scenario) run(t *testing.T, s service, seed uint64) (outcomes []outcome
 	return outcomes
 }
 
-// starts returns the times at which the limiter starts empty: today's midnight, and yesterday's.
-func (sc scenario) starts(s service) []time.Duration {
+// setups plays a day with a captcha and without. One of the two starts empty at
+// midnight and the other has yesterday's counts; they swap from seed to seed.
+func (sc scenario) setups(s service, seed uint64) []setup {
+	starts := [2]time.Duration{0, -day}
 	switch {
 	case sc.startsAtPeak:
-		return []time.Duration{s.peak}
-	case long:
-		return []time.Duration{0, -day}
+		starts = [2]time.Duration{s.peak, s.peak}
+	case !long && sc.attack != nil:
+		return []setup{{captcha: true}}
 	}
-	return []time.Duration{0}
+	return []setup{{start: starts[seed%2], captcha: true}, {start: starts[1-seed%2]}}
 }
 
 var columns = []struct {
