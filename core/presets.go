@@ -27,15 +27,16 @@ func PumpingRules(dailySends int, home ...string) Rules {
 	share := func(divisor, least int) int { return max(dailySends/divisor, least) }
 
 	// Real users enter their codes and earn room, so Max need only cover the codes
-	// that are on their way when a crowd arrives.
+	// that are on their way when a crowd arrives. The ten-minute rule keeps a bot
+	// from taking a whole hour's earned room at once.
 	unverified := Rules{
-		{Name: "ip-day", By: ByIP, Max: share(400, 30), Per: day, Earn: 2},
-		{Name: "network-day", By: ByNetwork, Max: share(250, 60), Per: day, Earn: 2},
-		{Name: "block-day", By: ByPrefix, Max: 20, Per: day, Earn: 1.5},
+		{Name: "ip-day", By: ByIP, Max: share(250, 60), Per: day, Earn: 2},
+		{Name: "network-day", By: ByNetwork, Max: share(200, 75), Per: day, Earn: 2},
+		{Name: "home-block-day", By: ByPrefix, Countries: home, Max: 20, Per: day, Earn: 1.5},
 		{Name: "country-hour", By: ByCountry, ExceptCountries: home, Max: share(4000, 10), Per: time.Hour, Earn: 1.5},
-		{Name: "abroad-hour", By: ByAll, ExceptCountries: home, Max: share(1500, 20), Per: time.Hour, Earn: 1.5},
-		{Name: "home-burst", By: ByAll, Countries: home, Max: share(150, 50), Per: 10 * time.Minute, Earn: 1.5},
-		{Name: "home-hour", By: ByAll, Countries: home, Max: share(500, 50), Per: time.Hour, Earn: 1.5},
+		{Name: "abroad-hour", By: ByAll, ExceptCountries: home, Max: share(1000, 20), Per: time.Hour, Earn: 1.5},
+		{Name: "all-10m", By: ByAll, Max: share(150, 80), Per: 10 * time.Minute, Earn: 1.5},
+		{Name: "all-hour", By: ByAll, Max: share(500, 80), Per: time.Hour, Earn: 1.5},
 	}
 	for i := range unverified {
 		unverified[i].Unverified, unverified[i].Challenge = true, true
@@ -44,8 +45,8 @@ func PumpingRules(dailySends int, home ...string) Rules {
 	// A bot that enters its codes earns room too, so these count every send. The
 	// last two also hold a bot that pays for captchas.
 	ceilings := Rules{
-		{Name: "home-block-burst-ceiling", By: ByPrefix, Countries: home, Max: share(250, 250), Per: 4 * time.Hour, Challenge: true},
-		{Name: "home-block-ceiling", By: ByPrefix, Countries: home, Max: share(80, 750), Per: day, Challenge: true},
+		{Name: "home-block-ceiling-4h", By: ByPrefix, Countries: home, Max: share(250, 250), Per: 4 * time.Hour, Challenge: true},
+		{Name: "home-block-ceiling-day", By: ByPrefix, Countries: home, Max: share(80, 750), Per: day, Challenge: true},
 		{Name: "foreign-block-ceiling", By: ByPrefix, ExceptCountries: home, Max: share(3000, 20), Per: day, Challenge: true},
 		{Name: "abroad-ceiling", By: ByAll, ExceptCountries: home, Max: share(3, 200), Per: day},
 		{Name: "home-ceiling", By: ByAll, Countries: home, Max: 5 * dailySends, Per: day},
