@@ -53,3 +53,9 @@ func (s *spyStore) Reset(ctx context.Context, k store.Keys) error {
 	}
 	return s.Store.Reset(ctx, k)
 }
+
+func parseRules(t *testing.T, text string) (rules core.Rules) {
+	t.Helper()
+	must(t, rules.UnmarshalText([]byte(text)))
+	return rules
+}

@@ -135,13 +135,61 @@ func TestDecisionMasksTheNumber(t *testing.T) {
 	}
 }
 
-func TestRefundOfADecodedDecisionIsAnError(t *testing.T) {
-	l := newLimiter(t, core.Options{})
+func TestARefundThatNamesNoSendIsAnError(t *testing.T) {
+	l := newLimiter(t, core.Options{Exempt: []string{number(9).Phone}})
+	d, refusal, exempt := take(t, l, number(0)), take(t, l, number(0)), take(t, l, number(9))
+	peeked, err := l.Peek(t.Context(), number(1))
+	must(t, err)
 	var decoded core.Decision
-	text, err := json.Marshal(take(t, l, number(0)))
-	if must(t, errors.Join(err, json.Unmarshal(text, &decoded))); l.Refund(t.Context(), decoded) == nil {
-		t.Error("nothing was refunded, and nothing said so")
+	text, err := json.Marshal(d)
+	must(t, errors.Join(err, json.Unmarshal(text, &decoded)))
+
+	for name, bad := range map[string]core.Decision{
+		"the zero Decision": {}, "no Phone": decoded, "no Receipt": {Phone: d.Phone}, "from Peek": peeked,
+		"a cut Receipt": {Phone: d.Phone, Receipt: d.Receipt[1:]},
+	} {
+		if l.Refund(t.Context(), bad) == nil {
+			t.Errorf("%s: nothing was refunded, and nothing said so", name)
+		}
 	}
+	noticed := 0
+	for i := range 100 {
+		if l.Refund(t.Context(), core.Decision{Phone: number(100 + i).Phone, Receipt: d.Receipt}) != nil {
+			noticed++
+		}
+	}
+	if noticed < 90 {
+		t.Errorf("only %d of 100 refunds with another number's receipt failed", noticed)
+	}
+	must(t, errors.Join(l.Refund(t.Context(), refusal), l.Refund(t.Context(), core.Decision{Phone: exempt.Phone, Receipt: exempt.Receipt})))
+	if take(t, l, number(0)).Allowed {
+		t.Fatal("one of those took the send back")
+	}
+
+	decoded.Phone = d.Phone
+	must(t, l.Refund(t.Context(), decoded))
+	if !take(t, l, number(0)).Allowed {
+		t.Error("a decoded Decision with its Phone refunded nothing")
+	}
+}
+
+func TestStatusOfAnIPAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimiter(t, core.Options{Rules: parseRules(t, "5/hour, 1/hour by ip in CN, 9/hour by network, 9/hour by prefix, 9/hour by all")})
+		ip := netip.MustParseAddr("192.0.2.1")
+		take(t, l, core.Request{Phone: number(0).Phone, IP: ip})
+		got, err := l.Status(t.Context(), core.Request{IP: ip})
+		want := []core.RuleStatus{
+			{Rule: "ip-hour-in-CN", By: core.ByIP, Used: 1, Max: 1, FreesIn: time.Hour},
+			{Rule: "network-hour", By: core.ByNetwork, Used: 1, Max: 9, FreesIn: time.Hour},
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+		if _, err := l.Status(t.Context(), core.Request{}); !errors.Is(err, core.ErrPhoneMissing) {
+			t.Errorf("the status of nothing: %v", err)
+		}
+	})
 }
 
 func TestObserverSeesEveryOutcome(t *testing.T) {
