@@ -273,7 +273,7 @@ func TestARefusedFloodStarvesNobody(t *testing.T) {
 		return r
 	}
 	abroad := func(i int) core.Request {
-		return core.Request{Phone: fmt.Sprintf("+4915123%06d", i), IP: visitor(1<<20 + i).IP}
+		return core.Request{Phone: fmt.Sprintf("+491512%03d%04d", i%1000, i/1000), IP: visitor(1<<20 + i).IP}
 	}
 	with := func(r core.Rule) core.Rules { return append(core.DefaultRules(), r) }
 	for _, c := range []struct {
@@ -281,13 +281,15 @@ func TestARefusedFloodStarvesNobody(t *testing.T) {
 		rules    core.Rules
 		bot      func(int) core.Request
 		capacity int
+		pause    time.Duration // after the bot has used up its limit
 		long     bool
 	}{
-		{"an IP rule", with(core.Rule{By: core.ByIP, Max: 5, Per: time.Hour}), fromOneIP, 1000, false},
-		{"a budget", with(core.Rule{By: core.ByAll, ExceptCountries: []string{"CN"}, Max: 5, Per: time.Hour}), abroad, 1000, false},
-		{"an IP lock", with(core.Rule{By: core.ByIP, Max: 5, Per: time.Hour, Lockout: time.Hour}), fromOneIP, 1000, true},
-		{"the preset and one IP", core.PumpingRules(1_000_000, "CN"), fromOneIP, 5000, true},
-		{"the preset and numbers abroad", core.PumpingRules(1_000_000, "CN"), abroad, 5000, true},
+		{"an IP rule", with(core.Rule{By: core.ByIP, Max: 5, Per: time.Hour}), fromOneIP, 1000, 0, false},
+		{"a budget", with(core.Rule{By: core.ByAll, ExceptCountries: []string{"CN"}, Max: 5, Per: time.Hour}), abroad, 1000, 0, false},
+		{"an IP lock", with(core.Rule{By: core.ByIP, Max: 5, Per: time.Hour, Lockout: time.Hour}), fromOneIP, 1000, 0, true},
+		// After two hours, only the IP's own rule still counts the bot's sends.
+		{"the preset and one IP", core.PumpingRules(10_000, "CN"), fromOneIP, 5000, 2 * time.Hour, true},
+		{"the preset and numbers abroad", core.PumpingRules(1_000_000, "CN"), abroad, 5000, 0, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if c.long {
@@ -299,13 +301,15 @@ func TestARefusedFloodStarvesNobody(t *testing.T) {
 					reached.Add(int64(cmd.Numbers()))
 					return forward()
 				})
-				l := warmLimiter(t, connectedClient(t, redistest.Limit(server, c.capacity), 30*time.Millisecond), c.rules)
+				earlier := limiterOn(t, server.Client(t), core.Options{Rules: c.rules})
 				for i := 900_000; ; i++ {
-					d, err := l.Take(t.Context(), c.bot(i))
+					d, err := earlier.Take(t.Context(), c.bot(i))
 					if must(t, err); !d.Allowed {
 						break
 					}
 				}
+				time.Sleep(c.pause)
+				l := warmLimiter(t, connectedClient(t, redistest.Limit(server, c.capacity), 30*time.Millisecond), c.rules)
 
 				const duration = 1500 * time.Millisecond
 				reached.Store(0)

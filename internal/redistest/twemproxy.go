@@ -19,12 +19,12 @@ func StartTwemproxy(t testing.TB, shards ...*Server) Dialer {
 	program := findProgram(t, "nutcracker")
 	port := freePort(t)
 	addr := "127.0.0.1:" + strconv.Itoa(port)
-	config := fmt.Sprintf("main:\n  listen: %s\n  redis: true\n  hash: murmur\n  hash_tag: \"{}\"\n  servers:\n", addr)
+	config := fmt.Appendf(nil, "main:\n  listen: %s\n  redis: true\n  hash: murmur\n  hash_tag: \"{}\"\n  servers:\n", addr)
 	for i, s := range shards {
-		config += fmt.Sprintf("    - %s:1 shard%d\n", s.Addr, i)
+		config = fmt.Appendf(config, "    - %s:1 shard%d\n", s.Addr, i)
 	}
 	file := filepath.Join(t.TempDir(), "nutcracker.yml")
-	Must(t, os.WriteFile(file, []byte(config), 0o600))
+	Must(t, os.WriteFile(file, config, 0o600))
 
 	process := exec.Command(program, "--conf-file", file, "--stats-addr", "127.0.0.1", "--stats-port", strconv.Itoa(port+10000))
 	Must(t, process.Start())
