@@ -19,13 +19,14 @@ type blocker struct {
 	locked bool
 }
 
+// noBlocker has more room than any other.
+var noBlocker = &blocker{Usage: store.Usage{Max: math.MaxInt}, limit: &store.Limit{Order: math.MaxInt}}
+
 func (b *blocker) room() int { return max(0, b.Max-b.Used) }
 
 // tighter reports whether b has less room than other or, failing that, frees later.
 func (b *blocker) tighter(other *blocker) bool {
 	switch {
-	case other.limit == nil:
-		return true
 	case b.room() != other.room():
 		return b.room() < other.room()
 	case b.FreesIn != other.FreesIn:
@@ -34,23 +35,21 @@ func (b *blocker) tighter(other *blocker) bool {
 	return b.limit.Order < other.limit.Order
 }
 
-// blockers yields every limit that the store reported, and every lock.
-func (c *call) blockers(yield func(blocker) bool) {
+// listBlockers sets c.blockers to every limit that the store reported, and every lock.
+func (c *call) listBlockers() {
+	c.blockers = c.blockers[:0]
 	for i := range c.keys.Plan.Counters {
 		counter := &c.keys.Plan.Counters[i]
 		for j := range counter.Limits {
 			limit := &counter.Limits[j]
-			usage := c.result.Usages[limit.Index]
-			if usage.Max > 0 && !yield(blocker{Usage: usage, limit: limit, key: i}) {
-				return
+			if usage := c.result.Usages[limit.Index]; usage.Max > 0 {
+				c.blockers = append(c.blockers, blocker{Usage: usage, limit: limit, key: i})
 			}
 		}
 		if lock := c.result.Locks[i]; lock.EndsIn > 0 {
 			limit := limitNamed(counter, lock.Rule)
 			full := store.Usage{Used: limit.Max, Max: limit.Max, FreesIn: lock.EndsIn}
-			if !yield(blocker{Usage: full, limit: limit, key: i, locked: true}) {
-				return
-			}
+			c.blockers = append(c.blockers, blocker{Usage: full, limit: limit, key: i, locked: true})
 		}
 	}
 }
@@ -67,12 +66,14 @@ func limitNamed(c *store.Counter, name string) *store.Limit {
 
 // explain turns the store's result into a decision.
 func (c *call) explain() Decision {
+	c.listBlockers()
 	plan, result := c.keys.Plan, &c.result
-	d := Decision{Allowed: result.Allowed, Phone: c.number.E164(), Challenge: !result.Allowed, Remaining: math.MaxInt}
+	d := Decision{Allowed: result.Allowed, Phone: c.number.E164(), Challenge: !result.Allowed}
 
-	var own blocker
-	for b := range c.blockers {
-		if b.key < plan.Own && b.tighter(&own) {
+	own := noBlocker // the tightest of the number's own
+	for i := range c.blockers {
+		b := &c.blockers[i]
+		if b.key < plan.Own && b.tighter(own) {
 			own = b
 		}
 		d.Locked = d.Locked || b.locked
@@ -80,38 +81,41 @@ func (c *call) explain() Decision {
 			d.Challenge = false
 		}
 	}
-	if own.limit != nil {
-		d.Remaining, d.Limit, d.ResetAt = own.room(), own.Max, time.UnixMilli(result.Now+own.FreesIn)
+	d.Remaining = own.room()
+	if own != noBlocker {
+		d.Limit, d.ResetAt = own.Max, time.UnixMilli(result.Now+own.FreesIn)
 	}
 
 	refusedByOthers := !d.Allowed && !own.Full()
-	c.longest = c.longestWait(func(b *blocker) bool {
-		if b.limit.Challenge && c.hasCaptcha && !d.Challenge {
-			return false // the client need not wait for a rule that a captcha gets past
+	skipChallenges := c.hasCaptcha && !d.Challenge // nobody need wait for a rule that a captcha gets past
+	c.longest = longestWait(c.blockers, func(b *blocker) bool {
+		if skipChallenges && b.limit.Challenge {
+			return false
 		}
 		return refusedByOthers || !plan.Counters[b.key].Shared
 	})
-	if c.longest.limit != nil {
-		d.RetryAfter, d.Rule = duration(c.longest.FreesIn), c.longest.limit.Name
-		d.Shared = plan.Counters[c.longest.key].Shared
+	if c.longest != noBlocker {
+		d.RetryAfter, d.Rule, d.Shared = duration(c.longest.FreesIn), c.longest.limit.Name, plan.Counters[c.longest.key].Shared
 	}
 	return d
 }
 
-// longestWait returns the last to free among the blockers that matter, or the
-// zero blocker if none is full.
-func (c *call) longestWait(matters func(*blocker) bool) (longest blocker) {
-	for b := range c.blockers {
-		if b.Full() && b.tighter(&longest) && matters(&b) {
+// longestWait returns the last to free among the blockers that matter, or
+// noBlocker if none is full.
+func longestWait(blockers []blocker, matters func(*blocker) bool) *blocker {
+	longest := noBlocker
+	for i := range blockers {
+		if b := &blockers[i]; b.Full() && b.tighter(longest) && matters(b) {
 			longest = b
 		}
 	}
 	// A limit that has room now may have lost it by then, as earned room expires.
-	for grown := longest.limit != nil; grown; {
+	for grown := longest != noBlocker; grown; {
 		grown = false
-		for b := range c.blockers {
+		for i := range blockers {
+			b := &blockers[i]
 			fullByThen := b.FullIn > 0 && b.FullIn <= longest.FreesIn+hintMargin
-			if fullByThen && b.FreesIn > longest.FreesIn && matters(&b) {
+			if fullByThen && b.FreesIn > longest.FreesIn && matters(b) {
 				longest, grown = b, true
 			}
 		}

@@ -77,8 +77,9 @@ type call struct {
 	exempt   bool
 	keys     store.Keys
 	result   store.Result
-	storeErr error   // why the fallback was asked
-	longest  blocker // the rule behind the decision's wait
+	storeErr error // why the fallback was asked
+	blockers []blocker
+	longest  *blocker // the rule behind the decision's wait
 }
 
 // Pooled, so that a refusal need not allocate.
@@ -93,7 +94,7 @@ func newCall(p *policy) *call {
 // release keeps only the buffers, and none of the caller's strings.
 func (c *call) release() {
 	clear(c.keys.Values[:cap(c.keys.Values)])
-	*c = call{keys: store.Keys{Values: c.keys.Values[:0]}, result: c.result}
+	*c = call{keys: store.Keys{Values: c.keys.Values[:0]}, result: c.result, blockers: c.blockers}
 	calls.Put(c)
 }
 

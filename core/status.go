@@ -68,8 +68,10 @@ func (c *call) setNamedKeys(counters []store.Counter, r *Request) error {
 
 func (c *call) statuses() []RuleStatus {
 	byRule := func(a, b blocker) int { return cmp.Compare(a.limit.Order, b.limit.Order) }
+	c.listBlockers()
+	slices.SortStableFunc(c.blockers, byRule)
 	var strangers, owners []RuleStatus
-	for _, b := range slices.SortedStableFunc(c.blockers, byRule) {
+	for _, b := range c.blockers {
 		counter := &c.keys.Plan.Counters[b.key]
 		list := &strangers
 		if counter.Owner {

@@ -6,6 +6,16 @@ import (
 	"github.com/smslimit/smslimit/core/internal/store"
 )
 
+// The verdicts of take and peek.
+const (
+	refused = iota
+	allowed
+	firstSend // allowed, and the main key holds only this send
+)
+
+// answerDamaged is the script's answer for a key that it cannot read.
+const answerDamaged = "damaged"
+
 var (
 	errBadReply = errors.New("the reply is not the script's")
 	errDamaged  = errors.New("a key holds a value that smslimit did not write")
@@ -15,51 +25,70 @@ var (
 // element of another type, it gives zero values and remembers the fault.
 type list struct {
 	rest []any
-	bad  *bool
+	bad  bool
 }
 
 func newList(answer any) list {
 	rest, ok := answer.([]any)
-	return list{rest, new(!ok)}
+	return list{rest, !ok}
 }
 
-func next[T int64 | string | []any](l *list) (value T) {
+func next[T int64 | string](l *list) (value T) {
 	ok := len(l.rest) > 0
 	if ok {
 		value, ok = l.rest[0].(T)
 		l.rest = l.rest[1:]
 	}
-	*l.bad = *l.bad || !ok
+	l.bad = l.bad || !ok
 	return value
 }
 
-func (l *list) list() list { return list{next[[]any](l), l.bad} }
+// readVerdict reads the start of an answer to take or peek, and returns the rest.
+func readVerdict(c *call) (verdict int64, send store.SendID, reports list) {
+	if c.answer == int64(firstSend) { // short for a first send with nothing to report
+		return firstSend, store.SendID{At: c.now, ID: c.firstID}, list{}
+	}
+	reports = newList(c.answer)
+	verdict, send.At = next[int64](&reports), next[int64](&reports)
+	switch {
+	case c.part.from > 0:
+		send = c.send
+	case verdict == firstSend:
+		send.ID = c.firstID
+	default:
+		send.ID = c.firstID + uint32(c.request)
+	}
+	return verdict, send, reports
+}
 
-// readJudgement adds the answer to take or peek to result: see newAnswer in lua/judge.lua.
-func readJudgement(c *call, result *store.Result) (allowed bool, send store.SendID, err error) {
-	if offset, isFirstSend := c.answer.(int64); isFirstSend {
-		record := store.Record{Log: store.Log{{At: c.now - 1}, {At: c.now, Sends: 1}}}
-		result.Report(c.plan.Plan, 0, &record, c.plan.Calendar.Moment(c.now))
-		return true, store.SendID{At: c.now, ID: c.firstID + uint32(offset)}, nil
+// readJudgement adds an answer to take or peek to result: see report in lua/judge.lua.
+func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.SendID, err error) {
+	plan, m := c.plan.Plan, c.plan.Calendar.Moment(c.now)
+	verdict, send, reports := readVerdict(c)
+	if verdict == firstSend {
+		result.Report(plan, 0, &store.Record{Log: store.Log{{At: c.now - 1}, {At: c.now, Sends: 1}}}, m)
 	}
-
-	answer := newList(c.answer)
-	allowed = next[int64](&answer) == 1
-	send = store.SendID{At: next[int64](&answer), ID: uint32(next[int64](&answer))}
-	for usages := answer.list(); len(usages.rest) > 0; {
-		number := func() int64 { return next[int64](&usages) }
-		i := number()
-		result.Usages[i] = store.Usage{Used: int(number()), Max: int(number()), FreesIn: number(), FullIn: number()}
+	number := func() int64 { return next[int64](&reports) }
+	for len(reports.rest) > 0 {
+		i, lockStarted := int(number()), number() == 1
+		if i < c.part.from || i >= c.part.to {
+			return false, send, errBadReply
+		}
+		if formatOf(&plan.Counters[i]) == 1 {
+			record := decode1(next[string](&reports))
+			result.Report(plan, i, &record, m)
+		} else {
+			result.Locks[i] = store.Lock{EndsIn: number(), Rule: next[string](&reports)}
+			for _, limit := range plan.Counters[i].Limits {
+				result.Usages[limit.Index] = store.Usage{Used: int(number()), Max: int(number()), FreesIn: number(), FullIn: number()}
+			}
+		}
+		result.Locks[i].Started = lockStarted
 	}
-	for locks := answer.list(); len(locks.rest) > 0; {
-		lock := locks.list()
-		i := next[int64](&lock)
-		result.Locks[i] = store.Lock{EndsIn: next[int64](&lock), Rule: next[string](&lock), Started: next[int64](&lock) == 1}
-	}
-	if *answer.bad {
+	if reports.bad {
 		return false, send, errBadReply
 	}
-	return allowed, send, nil
+	return verdict != refused, send, nil
 }
 
 // readReleased reads the answer to remove or verify. There are no links if there was nothing to do.
@@ -71,7 +100,7 @@ func readReleased(c *call) (at int64, links string) {
 func readValue(c *call) (string, error) {
 	answer := newList(c.answer)
 	value := next[string](&answer)
-	if *answer.bad {
+	if answer.bad {
 		return "", errBadReply
 	}
 	return value, nil

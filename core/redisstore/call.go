@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/smslimit/smslimit/core/internal/store"
 )
 
 var errTimeout = errors.New("no reply from Redis in time")
@@ -21,21 +23,23 @@ const (
 
 // A call asks the script to do one action on some keys that are on one server.
 type call struct {
-	action   action
-	plan     *plan
-	part     part // for take and peek
-	keys     []string
-	argument string
-	oldValue string
-	priority priority
-	alone    bool // it shares its run of the script with no other call
+	action    action
+	plan      *plan
+	part      part // for take and peek
+	keys      []string
+	argument  string       // for take, the links of the main key; otherwise a send
+	send      store.SendID // for a take without the main key: what that has counted
+	twinValue string
+	priority  priority
+	alone     bool // it shares its run of the script with no other call
 
 	queuedAt, deadline time.Time
 
 	// The outcome is set when done is closed.
-	done   chan struct{}
-	err    error
-	answer any // as go-redis gives it: see answer.go
+	done    chan struct{}
+	err     error
+	answer  any // as go-redis gives it: see answer.go
+	request int // its place in its run, from 1
 	ran
 
 	abandoned atomic.Bool

@@ -78,7 +78,7 @@ func (d *decision) keyByKey(ctx context.Context, a action, p part) (allowed bool
 		c := d.newCall(a, newPart(i, []scriptCounter{d.counterAlone(i)}))
 		c.alone = true
 		if len(c.keys) > 1 {
-			c.oldValue, err = d.store.read(ctx, d.request, c.keys[1])
+			c.twinValue, err = d.store.read(ctx, d.request, c.keys[1])
 			if err != nil {
 				return false, err
 			}
@@ -100,7 +100,7 @@ func (d *decision) keyByKey(ctx context.Context, a action, p part) (allowed bool
 // the other keys of its scope. Whether a lock is due depends on those, so it then starts none.
 func (d *decision) counterAlone(i int) scriptCounter {
 	c, counters := newScriptCounter(d.plan.Plan, i), d.plan.Counters
-	c.OldKey = false
+	c.Twin = false
 	sharesScope := slices.ContainsFunc(counters, func(other store.Counter) bool {
 		return other.Scope == c.Scope && other.Series != counters[i].Series && len(other.Limits) > 0
 	})
@@ -118,7 +118,7 @@ func (d *decision) newCall(a action, p part) *call {
 	case a == take && p.from == 0:
 		c.argument = d.links
 	case a == take:
-		c.argument, c.priority = encodeSend(d.result.Send), continuing
+		c.send, c.priority = d.result.Send, continuing
 	}
 	return c
 }

@@ -27,8 +27,8 @@ func (s *redisStore) newRequest(k store.Keys) *request {
 			links = appendLink(links, counter, d)
 		}
 		r.keys = append(r.keys, r.keyName(placeOf(counter), d))
-		if hasOldKey(counter) {
-			r.keys = append(r.keys, r.keyName(oldOtherKey, d))
+		if hasTwin(counter) {
+			r.keys = append(r.keys, r.keyName(twinKey, d))
 		}
 	}
 	r.links = string(links)
@@ -50,7 +50,7 @@ func (r *request) key(i int) string { return r.keys[r.keyIndex(i)] }
 func (r *request) keyIndex(counter int) int {
 	index := counter
 	for i := range counter {
-		if hasOldKey(&r.plan.Counters[i]) {
+		if hasTwin(&r.plan.Counters[i]) {
 			index++
 		}
 	}

@@ -44,21 +44,27 @@ func (c *planCache) get(of *store.Plan) *plan {
 }
 
 func newPart(from int, counters []scriptCounter) part {
-	text, _ := json.Marshal(counters) // cannot fail on these types
-	p := part{from: from, to: from + len(counters), json: string(text)}
-	for _, c := range counters {
-		p.limits += len(c.Limits)
+	p, offset := part{from: from, to: from + len(counters)}, 0
+	for i := range counters {
+		c := &counters[i]
+		c.Offset, p.limits = offset, p.limits+len(c.Limits)
+		offset++
+		if c.Twin {
+			offset++
+		}
 	}
+	text, _ := json.Marshal(counters) // cannot fail on these types
+	p.json = string(text)
 	return p
 }
 
 // A scriptCounter is a store.Counter as the script reads it.
 type scriptCounter struct {
 	Index     int           `json:"index"`
+	Offset    int           `json:"offset"` // of its key, among a request's keys
 	Scope     string        `json:"scope"`
 	Format    int           `json:"format"`
-	OldKey    bool          `json:"oldKey,omitempty"` // the key's format 1 twin follows it in KEYS
-	Main      bool          `json:"main,omitempty"`
+	Twin      bool          `json:"twin,omitempty"` // the key's format 1 twin follows it in KEYS
 	Shared    bool          `json:"shared,omitempty"`
 	Window    int64         `json:"window"`
 	Daily     bool          `json:"daily"`
@@ -69,7 +75,6 @@ type scriptCounter struct {
 }
 
 type scriptLimit struct {
-	Index   int    `json:"index"`
 	Name    string `json:"name,omitempty"` // only a lock needs it
 	Max     int    `json:"max"`
 	Per     int64  `json:"per"`
@@ -81,14 +86,14 @@ func newScriptCounter(p *store.Plan, index int) scriptCounter {
 	const largestMax = 1 << 52 // Lua's numbers are exact up to here
 	c := &p.Counters[index]
 	s := scriptCounter{
-		Index: index, Scope: c.Scope, Format: 2, OldKey: hasOldKey(c), Main: c.Main, Shared: c.Shared,
+		Index: index, Scope: c.Scope, Format: formatOf(c), Twin: hasTwin(c), Shared: c.Shared,
 		Window: c.Window, Daily: c.Daily, Windows: append([]int64{}, c.Windows...), Exact: c.Exact, Limits: []scriptLimit{},
 	}
-	if place := placeOf(c); place != ownKey && place != otherKey {
-		s.Format, s.Exact = 1, max(c.Exact, keptUnmerged)
+	if s.Format == 1 {
+		s.Exact = max(c.Exact, keptUnmerged)
 	}
 	for _, l := range c.Limits {
-		limit := scriptLimit{Index: l.Index, Max: int(min(int64(l.Max), largestMax)), Per: l.Per, Lockout: l.Lockout, Earn: l.Earn}
+		limit := scriptLimit{Max: int(min(int64(l.Max), largestMax)), Per: l.Per, Lockout: l.Lockout, Earn: l.Earn}
 		if l.Lockout != 0 {
 			limit.Name = l.Name
 		}
@@ -98,10 +103,4 @@ func newScriptCounter(p *store.Plan, index int) scriptCounter {
 		s.Limits = append(s.Limits, limit)
 	}
 	return s
-}
-
-// hasOldKey reports whether format 1 may hold sends of c too. It had no purposes
-// and no networks.
-func hasOldKey(c *store.Counter) bool {
-	return placeOf(c) == otherKey && c.Purpose == "" && c.Scope != "network"
 }

@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -113,15 +114,22 @@ func (q *queue) work() {
 	}
 }
 
+// gather gives more calls the time to join the next batch, if the server has work meanwhile.
+func (q *queue) gather() {
+	q.mu.Lock()
+	busy, pause := len(q.inFlight) > 0, time.Until(q.nextSend)
+	q.mu.Unlock()
+	if busy {
+		time.Sleep(pause)
+		runtime.Gosched() // callers who are ready to run would each get a batch of their own
+	}
+}
+
 // nextBatch returns nil if all that was waiting had to be given up.
 func (q *queue) nextBatch() *batch {
+	q.gather()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if pause := time.Until(q.nextSend); pause > 0 {
-		q.mu.Unlock()
-		time.Sleep(pause)
-		q.mu.Lock()
-	}
 	q.hasWorker = false
 
 	now := time.Now()

@@ -61,10 +61,8 @@ func (s *redisStore) startUndo(r *request, counters []int, send store.SendID) (c
 
 // undoLate takes back a send that was allowed after its caller had been told 503.
 func (s *redisStore) undoLate(r *request, c *call) {
-	var result store.Result
-	result.Clear(r.plan.Plan)
-	allowed, send, _ := readJudgement(c, &result)
-	for i := c.part.from; allowed && i < c.part.to; i++ {
+	verdict, send, _ := readVerdict(c)
+	for i := c.part.from; verdict != refused && i < c.part.to; i++ {
 		s.startCleanUp(r, undo, r.key(i), send)
 	}
 }

@@ -19,7 +19,7 @@ type run struct {
 	calls  []*call
 	weight int
 	ran
-	args []any // those of EVAL, after the script
+	args []any // of the command
 	cmd  sentOnce
 }
 
@@ -68,12 +68,13 @@ func (r *run) prepare(clock serverClock, t topology) {
 	first := r.calls[0]
 	r.firstID = rand.Uint32N(1 << 31)
 
-	r.args = append(make([]any, 0, 16+len(r.calls)*(len(first.keys)+1)), nil) // first, the number of keys
+	const runArguments = 14
+	r.args = make([]any, 3, 4+runArguments+len(r.calls)*(len(first.keys)+1))
 	routingKeys := 0
 	if t == unchecked || t == behindProxy {
 		r.args, routingKeys = append(r.args, routingKey(first.keys[0])), 1
 	}
-	var latestDeadline time.Time
+	latestDeadline, earliestSend, latestSend := first.deadline, first.send.At, first.send.At
 	for _, c := range r.calls {
 		for i := range c.keys {
 			r.args = append(r.args, &c.keys[i]) // a pointer, since a string would be copied to the heap
@@ -81,22 +82,24 @@ func (r *run) prepare(clock serverClock, t topology) {
 		if c.deadline.After(latestDeadline) {
 			latestDeadline = c.deadline
 		}
+		earliestSend, latestSend = min(earliestSend, c.send.At), max(latestSend, c.send.At)
 	}
-	r.args[0] = len(r.args) - 1
+	r.args[2] = len(r.args) - 3 // after the command and the script, the number of keys
 
 	now, clientTime := clock.now()
-	day := first.plan.Calendar.Moment(now)
+	day, main := first.plan.Calendar.Moment(now), &first.plan.Counters[0]
 	deadline := day.DayEnd
+	var mainWindow, sentFrom, sentUntil any = "", "", ""
 	if first.action == take {
 		deadline = min(deadline, clock.deadline(latestDeadline))
-	}
-	var firstSendWindow any = ""
-	main := &first.plan.Counters[0]
-	if first.action == take && len(first.plan.Counters) == 1 {
-		firstSendWindow = main.Window
+		if first.part.from == 0 {
+			mainWindow = main.Window
+		} else {
+			sentFrom, sentUntil = earliestSend, latestSend
+		}
 	}
 	r.args = append(r.args, string(first.action), clientTime, day.DayStart, day.DayEnd, deadline, r.firstID,
-		routingKeys, len(first.keys), firstSendWindow, main.Daily, &first.part.json, &first.oldValue)
+		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, &first.part.json, &first.twinValue)
 
 	if first.argument != "" {
 		for _, c := range r.calls {
@@ -115,7 +118,8 @@ func (r *run) enqueueWithScript(ctx context.Context, pipe redis.Pipeliner) {
 }
 
 func (r *run) enqueue(ctx context.Context, pipe redis.Pipeliner, command string, script *string) {
-	r.cmd = sentOnce{redis.NewSliceCmd(ctx, append([]any{command, script}, r.args...)...)}
+	r.args[0], r.args[1] = command, script
+	r.cmd = sentOnce{redis.NewSliceCmd(ctx, r.args...)}
 	_ = pipe.Process(ctx, r.cmd) // only queues it
 }
 
@@ -152,7 +156,7 @@ func (r *run) deliver() (again []*call) {
 		case reply[1+i] == answerDamaged:
 			c.finish(errDamaged)
 		default:
-			c.answer, c.ran = reply[1+i], r.ran
+			c.answer, c.request, c.ran = reply[1+i], 1+i, r.ran
 			c.finish(nil)
 		}
 	}

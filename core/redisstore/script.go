@@ -24,14 +24,11 @@ const (
 	earn    action = "earn" // uncount, and count as earned
 )
 
-// answerDamaged is the script's answer for a key that it cannot read.
-const answerDamaged = "damaged"
-
 //go:embed lua
 var luaFiles embed.FS
 
 var (
-	script    = assemble("start", "usage", "record", "format", "keys", "judge", "release", "main")
+	script    = assemble("start", "first", "usage", "record", "format", "keys", "judge", "release", "main")
 	scriptSHA = fmt.Sprintf("%x", sha1.Sum([]byte(script)))
 )
 
@@ -43,7 +40,9 @@ func assemble(names ...string) string {
 	}{
 		{"MIDNIGHT", store.Midnight}, {"EARN_UNIT", store.EarnUnit},
 		{"EXACT_MAX", store.ExactMax}, {"MERGE_SLICES", store.MergeSlices}, {"MIN_COMPACT", store.MinCompact},
-		{"SLIDING_1", sliding1}, {"DAILY_1", daily1}, {"SLIDING_2", sliding2}, {"DAILY_2", daily2}, {"LINK_SIZE", linkSize},
+		{"SLIDING_1", sliding1}, {"DAILY_1", daily1}, {"SLIDING_2", sliding2}, {"DAILY_2", daily2},
+		{"HEADER_SIZE", headerSize}, {"SINGLE_SIZE", singleSize}, {"MERGED_SIZE", mergedSize}, {"MERGED_MARK", mergedMark}, {"LINK_SIZE", linkSize},
+		{"REFUSED", refused}, {"ALLOWED", allowed}, {"FIRST_SEND", firstSend},
 	} {
 		fmt.Fprintf(&b, "local %s = %d\n", constant.name, constant.value)
 	}

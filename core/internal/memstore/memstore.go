@@ -59,7 +59,7 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 	plan, m := k.Plan, t.moment
 	result.Judge(plan, t.records, m)
 	if !result.Allowed {
-		result.StartLocks(plan, t.records, m)
+		result.Refuse(plan, t.records, m)
 		t.saveRefusal(plan, result)
 		return nil
 	}
@@ -71,7 +71,7 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 	t.entries[0].remember(send{result.Send, linksOf(plan, t.keys)})
 	for i, record := range t.records {
 		record.Widen(&plan.Counters[i])
-		record.Count(&plan.Counters[i], m, m.Now)
+		record.Count(&plan.Counters[i], m)
 		result.Report(plan, i, record, m)
 		t.save(i)
 	}

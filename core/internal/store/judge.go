@@ -34,22 +34,32 @@ func (r *Result) fullWithoutLockout(p *Plan, scope string) bool {
 	return false
 }
 
-// StartLocks gives each key that decided a refusal the longest lock that its full
-// limits call for. A double tap, which a limit without a lock-out refuses too,
-// locks nobody, and a lock that is on never grows.
-func (r *Result) StartLocks(p *Plan, records []*Record, m Moment) {
-	from, to := r.Refusing(p)
-	for i := from; i < to; i++ {
-		if r.Locks[i].EndsIn > 0 || r.fullWithoutLockout(p, p.Counters[i].Scope) {
+// startLock gives key i the longest lock that its full limits call for. A double
+// tap, which a limit without a lock-out refuses too, locks nobody, and a lock that
+// is on never grows.
+func (r *Result) startLock(p *Plan, i int, record *Record, m Moment) {
+	if r.Locks[i].EndsIn > 0 {
+		return
+	}
+	counter := &p.Counters[i]
+	for j := range counter.Limits {
+		limit := &counter.Limits[j]
+		usage := r.Usages[limit.Index]
+		if limit.Lockout == 0 || !usage.Full() || r.fullWithoutLockout(p, counter.Scope) {
 			continue
 		}
-		for _, limit := range p.Counters[i].Limits {
-			usage := r.Usages[limit.Index]
-			endsIn := max(usage.FreesIn, m.ending(m.Now, limit.Lockout)-m.Now)
-			if usage.Full() && endsIn > r.Locks[i].EndsIn {
-				r.Locks[i] = Lock{EndsIn: endsIn, Rule: limit.Name, Started: true}
-				records[i].LockedUntil, records[i].LockedBy = m.Now+endsIn, limit.Name
-			}
+		endsIn := max(usage.FreesIn, m.ending(m.Now, limit.Lockout)-m.Now)
+		if endsIn > r.Locks[i].EndsIn {
+			r.Locks[i] = Lock{EndsIn: endsIn, Rule: limit.Name, Started: true}
+			record.LockedUntil, record.LockedBy = m.Now+endsIn, limit.Name
 		}
+	}
+}
+
+// Refuse starts locks on the number's own keys or, if those allow, on the others.
+func (r *Result) Refuse(p *Plan, records []*Record, m Moment) {
+	from, to := r.Refusing(p)
+	for i := from; i < to; i++ {
+		r.startLock(p, i, records[i], m)
 	}
 }

@@ -1,7 +1,5 @@
 package store
 
-import "slices"
-
 // redisstore/lua/record.lua has the same functions, in the same order.
 
 const (
@@ -30,8 +28,8 @@ func (r *Record) Start(now int64) {
 
 // Empty reports whether the key can be deleted.
 func (r *Record) Empty(now int64) bool {
-	first, newest := r.Log[0], r.Log.newest()
-	return newest.Sends == first.Sends && newest.Earned == first.Earned && r.LockedUntil <= now
+	sends, earned := r.Log.between(0, len(r.Log)-1)
+	return sends+earned == 0 && r.LockedUntil <= now
 }
 
 // Expiry returns when the key no longer matters.
@@ -49,59 +47,65 @@ func (r *Record) Widen(c *Counter) {
 	r.Window, r.Daily = max(r.Window, c.Window), r.Daily || c.Daily
 }
 
-// mergeable reports whether entry, which follows before, can be left out, so that
-// its sends count at the later time next. total is the key's running total of sends.
-func (r *Record) mergeable(c *Counter, m Moment, before, entry Entry, next, total int64) bool {
-	if entry.Sends == before.Sends && entry.Earned == before.Earned {
+// mergeable reports whether entry i, which follows entry before, can be left out, so
+// that its sends count at the later time nextAt. added sends are not in the log yet.
+func (r *Record) mergeable(c *Counter, m Moment, before, i int, nextAt, added int64) bool {
+	last := len(r.Log) - 1
+	sends, earned := r.Log.between(before, i)
+	if sends+earned == 0 {
 		return true
 	}
-	first, newest := r.Log[0], r.Log.newest()
-	small := total-first.Sends+newest.Earned-first.Earned <= ExactMax
-	exact := entry.Sends > before.Sends && total-entry.Sends < int64(c.Exact)
-	acrossMidnight := before.At < m.DayStart && next >= m.DayStart
-	if small || exact || acrossMidnight {
+	if newer, _ := r.Log.between(i, last); sends > 0 && newer+added < int64(c.Exact) {
+		return false
+	}
+	held, heldEarned := r.Log.between(0, last)
+	from := r.Log[before].At
+	if held+heldEarned+added <= ExactMax || from < m.DayStart && nextAt >= m.DayStart {
 		return false
 	}
 
-	// The shortest window that counts them at next must count them already.
-	shortest, _ := slices.BinarySearch(c.Windows, m.Now-next+1)
-	if shortest < len(c.Windows) {
-		window := c.Windows[shortest]
-		return before.At >= m.cutoff(window) && (next-before.At)*MergeSlices <= window
+	// The shortest window that would count them at nextAt must count them already.
+	for _, window := range c.Windows {
+		if nextAt > m.cutoff(window) {
+			return from >= m.cutoff(window) && (nextAt-from)*MergeSlices <= window
+		}
 	}
 	kept := r.Window
 	if r.Daily {
 		kept = max(kept, m.DayEnd-m.DayStart)
 	}
-	return (next-before.At)*MergeSlices <= kept
+	return (nextAt-from)*MergeSlices <= kept
+}
+
+// horizon returns the latest time at which a send no longer matters.
+func (r *Record) horizon(m Moment) int64 {
+	if r.Daily {
+		return min(m.cutoff(r.Window), m.cutoff(Midnight))
+	}
+	return m.cutoff(r.Window)
 }
 
 // compact drops the entries that no longer matter, and merges those that it may.
 // It runs when the log has grown by half, so a send pays for about three entries.
 func (r *Record) compact(c *Counter, m Moment) {
-	horizon := m.cutoff(r.Window)
-	if r.Daily {
-		horizon = min(horizon, m.cutoff(Midnight))
-	}
-	log := r.Log[r.Log.firstAfter(horizon)-1:]
-	r.Log = log
-	kept := append(make(Log, 0, len(log)*3/2), log[0])
-	for i := 1; i < len(log); i++ {
-		if i == len(log)-1 || !r.mergeable(c, m, kept.newest(), log[i], log[i+1].At, log.newest().Sends) {
-			kept = append(kept, log[i])
+	expired := r.Log.firstAfter(r.horizon(m)) - 1
+	r.Log = r.Log[expired:]
+
+	kept, before := append(make(Log, 0, len(r.Log)), r.Log[0]), 0
+	for i := 1; i < len(r.Log); i++ {
+		if i == len(r.Log)-1 || !r.mergeable(c, m, before, i, r.Log[i+1].At, 0) {
+			kept, before = append(kept, r.Log[i]), i
 		}
 	}
 	r.Log, r.compactAt = kept, len(kept)*3/2
 }
 
-// Count adds a send that was made at the given time. It counts as made no earlier
-// than now and than the newest entry, so the log stays in order whatever clocks do.
-func (r *Record) Count(c *Counter, m Moment, at int64) {
-	last := len(r.Log) - 1
-	newest := r.Log[last]
-	added := Entry{max(at, m.Now, newest.At), newest.Sends + 1, newest.Earned}
-	r.Log[0].At = min(r.Log[0].At, at-1)
-	if last > 0 && (added.At == newest.At || r.mergeable(c, m, r.Log[last-1], newest, added.At, added.Sends)) {
+// Count adds a send. If the clock has stepped back, it counts as made with the
+// newest one, so that the log stays in order.
+func (r *Record) Count(c *Counter, m Moment) {
+	last, newest := len(r.Log)-1, r.Log.newest()
+	added := Entry{max(m.Now, newest.At), newest.Sends + 1, newest.Earned}
+	if last > 0 && (newest.At >= m.Now || r.mergeable(c, m, last-1, last, m.Now, 1)) {
 		r.Log[last] = added
 		return
 	}
@@ -112,14 +116,14 @@ func (r *Record) Count(c *Counter, m Moment, at int64) {
 }
 
 // Uncount takes out a send that was counted here at the given time, and adds
-// earned to what has been earned.
-func (r *Record) Uncount(at, earned int64) {
-	if at <= r.Log[0].At {
+// earns to what has been earned.
+func (r *Record) Uncount(at, earns int64) {
+	since, _ := r.Log.between(r.Log.firstAfter(at-1)-1, len(r.Log)-1)
+	if at <= r.Log[0].At || since == 0 {
 		return // it has expired, or the key was reset
 	}
-	before := r.Log[r.Log.firstAfter(at-1)-1]
-	for i := r.Log.firstBeyond(before.Sends); i < len(r.Log); i++ {
+	for i := r.Log.nthNewest(since); i < len(r.Log); i++ {
 		r.Log[i].Sends--
-		r.Log[i].Earned += earned
+		r.Log[i].Earned += earns
 	}
 }

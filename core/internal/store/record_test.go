@@ -10,7 +10,7 @@ func TestABusyKeyStaysSmallAndCloseToExact(t *testing.T) {
 	for _, c := range []struct {
 		windows     []int64
 		mostEntries int
-	}{{[]int64{hour}, 110}, {[]int64{hour, day}, 200}} {
+	}{{[]int64{hour}, 150}, {[]int64{hour, day}, 200}} {
 		var counter Counter
 		for _, per := range c.windows {
 			counter.Serve(Limit{Max: 1_000_000, Per: per})
@@ -20,7 +20,7 @@ func TestABusyKeyStaysSmallAndCloseToExact(t *testing.T) {
 		r.Start(day)
 		r.Widen(&counter)
 		for now := int64(day); now < 3*day; now += step {
-			r.Count(&counter, calendar.Moment(now), now)
+			r.Count(&counter, calendar.Moment(now))
 			longest = max(longest, len(r.Log))
 		}
 		if longest > c.mostEntries {

@@ -24,16 +24,22 @@ func (log Log) firstAfter(t int64) int {
 	return 1 + sort.Search(len(log)-1, func(i int) bool { return log[i+1].At > t })
 }
 
-// firstBeyond returns the index of the first entry whose total is over sends, or len(log).
-func (log Log) firstBeyond(sends int64) int {
-	return 1 + sort.Search(len(log)-1, func(i int) bool { return log[i+1].Sends > sends })
+// between returns the sends, and the earned sends, after entry from and up to entry to.
+func (log Log) between(from, to int) (sends, earned int64) {
+	return log[to].Sends - log[from].Sends, log[to].Earned - log[from].Earned
+}
+
+// nthNewest returns the index of the entry that holds the nth newest send, which must exist.
+func (log Log) nthNewest(n int64) int {
+	total := log.newest().Sends
+	return 1 + sort.Search(len(log)-1, func(i int) bool { return total-log[i+1].Sends < n })
 }
 
 // tally returns the sends that count, and those that l allows, in a window that
 // starts with entry i.
 func (log Log) tally(l *Limit, i int) (used, allowed int64) {
-	before, newest := log[i-1], log.newest()
-	return newest.Sends - before.Sends, int64(l.Max) + (newest.Earned-before.Earned)*l.Earn/EarnUnit
+	sends, earned := log.between(i-1, len(log)-1)
+	return sends, int64(l.Max) + earned*l.Earn/EarnUnit
 }
 
 // lastFull returns the last entry, from start on, with which a full window starts.
@@ -41,7 +47,7 @@ func (log Log) tally(l *Limit, i int) (used, allowed int64) {
 func (log Log) lastFull(l *Limit, start int) (i int, found bool) {
 	inWindow, _ := log.tally(l, start)
 	for needed := int64(l.Max); needed <= inWindow; {
-		i = log.firstBeyond(log.newest().Sends - needed)
+		i = log.nthNewest(needed)
 		used, allowed := log.tally(l, i)
 		if used >= allowed {
 			return i, true
@@ -64,7 +70,7 @@ func (log Log) Usage(l *Limit, m Moment) Usage {
 	last, found := log.lastFull(l, start)
 	// A calendar day's sends all expire together, so its earned room cannot run out first.
 	if !found || used < allowed && l.Per == Midnight {
-		u.FreesIn = expiresIn(log.firstBeyond(log[start-1].Sends))
+		u.FreesIn = expiresIn(log.nthNewest(used))
 		return u
 	}
 	u.FreesIn = expiresIn(last)

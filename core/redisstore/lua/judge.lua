@@ -1,179 +1,198 @@
--- From report on, core/internal/store/judge.go has the same functions, in the same order.
+-- From report on, core/internal/store/judge.go has the same functions in the same order.
 
 local counters = countersJSON ~= '' and cjson.decode(countersJSON) or {}
+local held = {} -- the record of each counter, for the request at hand
 
--- withOld adds the sends of a format 1 log, which the last release may still be writing.
-local function withOld(log, old)
-  local both, i, j = { size = log.size + old.size, [0] = entry(log, 0) }, 0, 0
-  for n = 1, both.size do
-    local oldIsNext = i == log.size or j < old.size and old[j + 1].at < entry(log, i + 1).at
-    if oldIsNext then j = j + 1 else i = i + 1 end
-    local current = entry(log, i)
-    both[n] = { at = oldIsNext and old[j].at or current.at, sends = current.sends + old[j].sends, earned = current.earned }
+local function prepareCounters()
+  local offsets = {}
+  for _, counter in ipairs(counters) do
+    counter.header = newHeader(counter.format, counter.window, counter.daily, 0, '')
+    if counter.format == 2 then offsets[#offsets + 1] = counter.offset end
+    if counter.twin then offsets[#offsets + 1] = counter.offset + 1 end
   end
-  return both
+  fetch(offsets)
 end
 
-local function judgedLog(record)
-  if not record.old then return record.log end
-  record.withOld = record.withOld or withOld(record.log, record.old.log)
-  return record.withOld
-end
-
--- loadRequest returns a record for each counter, or nil if one is damaged.
-local function loadRequest(firstKey)
-  local held, k = {}, firstKey
-  for i = 1, #counters do
-    local counter = counters[i]
-    local record = load(KEYS[k], counter.format)
-    if not record then return nil end
-    local old = counter.oldKey and values[KEYS[k + 1]] or oldValue ~= '' and oldValue
-    if old and not record.old then
-      record.old = decode(old)
-      if not record.old then return nil end
-      if record.old.lockedUntil > record.lockedUntil then
-        record.lockedUntil, record.lockedBy = record.old.lockedUntil, record.old.lockedBy
-      end
+-- hold loads counter i's record for the request whose keys start at KEYS[k]. It
+-- reports false if that is damaged.
+local function hold(i, k)
+  local counter = counters[i]
+  local record = load(keys[k + counter.offset], counter.header)
+  local twin = counter.twin and fetched[keys[k + counter.offset + 1]] or twinValue ~= '' and twinValue
+  held[i] = record
+  if record and twin and not record.twin then
+    record.twin = decode(twin)
+    if not record.twin then return false end
+    local header, lock = record.header, record.twin.header
+    if lock.lockedUntil > header.lockedUntil then
+      record.header = newHeader(header.format, header.window, header.daily, lock.lockedUntil, lock.lockedBy)
     end
-    held[i], k = record, k + (counter.oldKey and 2 or 1)
   end
-  return held
+  return record
 end
 
-local function sendsHeld(log)
-  return newest(log).sends - log[0].sends
+-- withTwin adds the sends of the format 1 twin, which the last release may still be writing.
+local function withTwin(log, twin)
+  local entries, i, j = { entryBytes(log, 0, 0) }, 0, 0
+  while i < log.size or j < twin.size do
+    local twinIsNext = i == log.size or j < twin.size and timeAt(twin, j + 1) < timeAt(log, i + 1)
+    if twinIsNext then j = j + 1 else i = i + 1 end
+    local sends, earned = totalsAt(log, i)
+    local time = twinIsNext and timeAt(twin, j) or timeAt(log, i)
+    entries[#entries + 1] = pack48(time) .. pack32(sends + totalsAt(twin, j)) .. pack32(earned)
+  end
+  return { bytes = table.concat(entries), position = 1, size = #entries - 1, without = log.bytes }
 end
 
--- room is at least how many more sends the key allows, and is exact if it is not
--- positive. It is kept for the run, so that a busy budget is searched only once.
+-- logOf returns all the sends that a record is judged by.
+local function logOf(record)
+  count(record)
+  if not record.twin then return record end
+  if not record.withTwin or record.withTwin.without ~= record.bytes then record.withTwin = withTwin(record, record.twin) end
+  return record.withTwin
+end
+
+-- roomOf is at least how many more sends a limit allows, and is exact if it is not
+-- positive. Mostly the log holds too few sends to need a search.
+local function roomOf(log, limit, sendsHeld)
+  if sendsHeld < limit.max then return limit.max - sendsHeld end
+  local used, allowed = tally(log, limit, firstAfter(log, cutoff(limit.per)))
+  return allowed - used
+end
+
+-- room is the same for all limits of a key. It is kept, and counted down, so that a
+-- budget that all requests share is looked at once per run.
 local function room(record, counter)
   if not record.room then
-    local log, least = judgedLog(record), math.huge
-    local held = sendsHeld(log)
-    for i = 1, #counter.limits do
-      local limit = counter.limits[i]
-      local used, allowed = held, limit.max
-      if used >= allowed then used, allowed = tally(log, limit, firstAfter(log, cutoff(limit.per))) end
-      least = min(least, allowed - used)
-    end
+    local log, limits, least = logOf(record), counter.limits, math.huge
+    local sendsHeld = log.size > 0 and between(log, 0, log.size) or 0
+    for i = 1, #limits do least = min(least, roomOf(log, limits[i], sendsHeld)) end
     record.room = least
   end
   return record.room
 end
 
-local function refuses(record, counter)
-  return record.lockedUntil > now or room(record, counter) <= 0
+local function refuses(i)
+  return held[i].header.lockedUntil > now or room(held[i], counters[i]) <= 0
 end
 
--- An answer is: 1 if allowed, the send's time and ID, the usages and the locks.
-local function newAnswer(allowed, at, id)
-  return { allowed and 1 or 0, at, id, {}, {} }
+local function isFull(i, limit)
+  local log = logOf(held[i])
+  return roomOf(log, limit, (between(log, 0, log.size))) <= 0
 end
 
-local function report(answer, record, counter, lockStarted)
-  local usages, locks = answer[4], answer[5]
+-- report adds key i to an answer. A format 1 key is small, so Go gets its bytes.
+local function report(answer, i, lockStarted)
+  local record, counter, n = held[i], counters[i], #answer
+  answer[n + 1], answer[n + 2] = counter.index, lockStarted and 1 or 0
+  if counter.format == 1 then
+    answer[n + 3] = encode1(record)
+    return
+  end
+  answer[n + 3], answer[n + 4] = max(0, record.header.lockedUntil - now), record.header.lockedBy
   for _, limit in ipairs(counter.limits) do
-    local n = #usages
-    usages[n + 1] = limit.index
-    usages[n + 2], usages[n + 3], usages[n + 4], usages[n + 5] = usage(judgedLog(record), limit)
-  end
-  if record.lockedUntil > now then
-    locks[#locks + 1] = { counter.index, record.lockedUntil - now, record.lockedBy, lockStarted and 1 or 0 }
+    n = #answer
+    answer[n + 1], answer[n + 2], answer[n + 3], answer[n + 4] = usage(logOf(record), limit)
   end
 end
 
-local function judge(held)
-  for i = 1, #counters do
-    if refuses(held[i], counters[i]) then return false end
+-- judge reports whether the keys from the given one on allow a send.
+local function judge(from)
+  for i = from, #counters do
+    if refuses(i) then return false end
   end
   return true
 end
 
-local function fullWithoutLockout(held, scope)
+local function fullWithoutLockout(scope)
   for i, counter in ipairs(counters) do
     for _, limit in ipairs(counter.limits) do
-      if counter.scope == scope and limit.lockout == 0 then
-        local log = judgedLog(held[i])
-        local used, allowed = tally(log, limit, firstAfter(log, cutoff(limit.per)))
-        if used >= allowed then return true end
-      end
+      if counter.scope == scope and limit.lockout == 0 and isFull(i, limit) then return true end
     end
   end
   return false
 end
 
--- startLocks returns the set of keys that it locked, by their place in held.
-local function startLocks(held)
-  local started, ownRefused = {}, false
-  for i, counter in ipairs(counters) do -- the number's own come first
-    local record, own = held[i], counter.scope == ''
-    if ownRefused and not own then break end
-    ownRefused = ownRefused or own and refuses(record, counter)
-    if record.lockedUntil <= now and room(record, counter) <= 0 and not fullWithoutLockout(held, counter.scope) then
-      for _, limit in ipairs(counter.limits) do
-        local used, allowed, freesIn = usage(judgedLog(record), limit)
-        local ends = max(now + freesIn, ending(now, limit.lockout))
-        if used >= allowed and ends > record.lockedUntil then
-          record.lockedUntil, record.lockedBy, record.rewrite, started[i] = ends, limit.name, true, true
-        end
+-- startLock reports whether it locked key i.
+local function startLock(i)
+  local record, counter, started = held[i], counters[i], false
+  if record.header.lockedUntil > now then return false end
+  for _, limit in ipairs(counter.limits) do
+    if limit.lockout ~= 0 and isFull(i, limit) and not fullWithoutLockout(counter.scope) then
+      local _, _, freesIn = usage(logOf(record), limit)
+      local ends = max(now + freesIn, ending(now, limit.lockout))
+      if ends > record.header.lockedUntil then
+        setLock(record, ends, limit.name)
+        started = true
       end
     end
   end
   return started
 end
 
--- affectsHint reports whether take must report the key: see store.Result.
-local function affectsHint(record, counter)
-  return counter.scope == '' or refuses(record, counter)
-    or counter.earnsFrom and sendsHeld(judgedLog(record)) >= counter.earnsFrom
+-- affectsHint reports whether take must report key i: see store.Result.
+local function affectsHint(i)
+  local counter = counters[i]
+  if counter.scope == '' or refuses(i) then return true end
+  local log = counter.earnsFrom and logOf(held[i])
+  return log and between(log, 0, log.size) >= counter.earnsFrom
 end
 
-local function peek(held)
-  local answer = newAnswer(judge(held), now, 0)
-  for i, counter in ipairs(counters) do report(answer, held[i], counter, false) end
-  return answer
-end
+-- An answer is a verdict, the time of the send, and what report adds.
 
-local function refuse(held)
-  local answer, started = newAnswer(false, now, 0), startLocks(held)
-  for i, counter in ipairs(counters) do
-    widen(held[i], counter)
-    if affectsHint(held[i], counter) then report(answer, held[i], counter, started[i]) end
-  end
-  return answer
-end
-
--- take's argument is the links to store on the main key or, in a later step that
--- has no main key, the send that the first step counted.
-local function take(held, request, argument)
-  if not judge(held) then return refuse(held) end
-
-  local at, id, links, firstSend
-  if counters[1].main then
-    at, id, links, firstSend = max(now, newest(held[1].log).at), firstID + request, argument, held[1].log.size == 0
-  else
-    at, id = unpack48(byte(argument, 1, 6)), unpack32(byte(argument, 7, 10))
-  end
-
-  local answer
+local function peek(k)
   for i = 1, #counters do
+    if not hold(i, k) then return DAMAGED end
+  end
+  local answer = { judge(1) and ALLOWED or REFUSED, now }
+  for i = 1, #counters do report(answer, i, false) end
+  return answer
+end
+
+-- refuse starts locks on the number's own keys or, if those allow, on the others.
+local function refuse()
+  local answer, ownRefused = { REFUSED, now }, false
+  for i, counter in ipairs(counters) do -- the number's own come first
+    local own, refused = counter.scope == '', refuses(i)
+    local lockStarted = refused and (own or not ownRefused) and startLock(i)
+    ownRefused = ownRefused or own and refused
+    widen(held[i], counter)
+    if affectsHint(i) then report(answer, i, lockStarted) end
+  end
+  return answer
+end
+
+-- allow counts the send on the keys from the given one on. It returns nil if there
+-- is nothing to report.
+local function allow(from, verdict, id, links)
+  local answer
+  for i = from, #counters do
     local record, counter = held[i], counters[i]
     widen(record, counter)
-    local added = count(record, counter, at)
-    if record.format == 1 then
-      added.id, added.bytes = id, encodeSend(added.at, id, counter.main and links or '')
+    record.counter, record.added, record.room = counter, record.added + 1, record.room > 1 and record.room - 1
+    if counter.format == 1 then
+      count(record)
+      record.sends[record.size] = encodeSend(sub(record.bytes, -ENTRY_SIZE, 5 - ENTRY_SIZE), id, i == 1 and links or '')
     end
-    record.room, record.withOld = record.room > 1 and record.room - 1, nil
-    if not counter.shared and not (counter.main and firstSend) and affectsHint(record, counter) then
-      answer = answer or newAnswer(true, at, id)
-      report(answer, record, counter, false)
+    if not counter.shared and affectsHint(i) then
+      answer = answer or { verdict, verdict == ALLOWED and mainWindow and timeAt(held[1], held[1].size) or now }
+      report(answer, i, false)
     end
   end
-
-  -- Go can tell by itself how the main key stands after a first send. With nothing
-  -- else to report, the answer is only the send's ID, less firstID.
-  if firstSend and not answer then return request end
-  answer = answer or newAnswer(true, at, id)
-  if firstSend then report(answer, held[1], counters[1], false) end
   return answer
+end
+
+-- take judges the other keys first, so that a first send need not read the main key.
+local function take(k, request, links)
+  for i = 2, #counters do
+    if not hold(i, k) then return DAMAGED end
+  end
+  local mayBeFirst = mainWindow and #counters > 1 and records[keys[k]] == nil
+  if mayBeFirst and judge(2) and countFirstSend(keys[k], links) then
+    return allow(2, FIRST_SEND, firstID) or FIRST_SEND
+  end
+
+  if not hold(1, k) then return DAMAGED end
+  if not judge(1) then return refuse() end
+  return allow(1, ALLOWED, firstID + request, links) or { ALLOWED, now }
 end

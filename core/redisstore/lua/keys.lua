@@ -1,72 +1,88 @@
 -- A key is read once and written once, however many requests of the run it serves.
 
-local values = {} -- by key; false for a key that does not exist
+local fetched = {} -- values by key; false for a key that does not exist
 local records = {} -- by key; false for a damaged key
 
--- fetch reads many keys in one call.
-local function fetch(keys)
-  if not keys[1] then return end
-  for i, value in ipairs(call('MGET', unpack(keys))) do values[keys[i]] = value end
+-- fetch reads the keys at the given offsets of every request, in one call.
+local function fetch(offsets)
+  local wanted = {}
+  for _, offset in ipairs(offsets) do
+    for k = routingKeys + 1 + offset, #keys, keysPerRequest do
+      local key = keys[k]
+      if fetched[key] == nil then wanted[#wanted + 1], fetched[key] = key, false end
+    end
+  end
+  local values = wanted[1] and call('MGET', unpack(wanted))
+  for i = 1, #wanted do fetched[wanted[i]] = values[i] end
 end
 
 local function read(key)
-  if values[key] ~= nil then return values[key] end
+  if fetched[key] ~= nil then return fetched[key] end
   local value = redis.pcall('GET', key)
   if type(value) ~= 'table' then return value end
-  if string.find(value.err, 'WRONGTYPE') then return 'of another type' end
+  if string.find(value.err, 'WRONGTYPE') then return DAMAGED end
   error(value.err)
 end
 
--- load starts a record in the given format if the key does not exist.
-local function load(key, format)
-  if records[key] == nil then
+-- load starts a record with the given header if the key does not exist.
+local function load(key, header)
+  local record = records[key]
+  if record == nil then
     local value = read(key)
-    records[key] = not value and start(format) or value and decode(value) or false
+    record = not value and start(header) or value and decode(value) or false
+    records[key] = record
   end
-  return records[key]
+  return record
 end
 
--- Redis may turn a number into text such as 1e+8, which it then refuses.
-local function text(n)
-  return string.format('%.0f', n)
-end
-
+-- lifetime remembers the usual answer, which is the same for all keys with this header.
 local function lifetime(record)
-  return max(1, expiry(record) - now) + grace
+  local header, newest = record.header, timeAt(record, record.size)
+  if header.lifetimeFor ~= newest then
+    header.lifetimeFor, header.lifetime = newest, text(max(1, expiry(header, newest) - now) + grace)
+  end
+  return header.lifetime
 end
 
 local function save1(key, record)
-  if action ~= 'take' then
-    call('SET', key, encode(record), 'XX', 'KEEPTTL')
-    return
+  if record.counter and (record.size > EXACT_MAX or timeAt(record, 1) <= horizon(record.header)) then
+    compact(record, record.counter)
   end
-  local ttl = max(lifetime(record), record.stored and call('PTTL', key) or 0)
-  call('SET', key, encode(record), 'PX', text(ttl))
+  if action ~= 'take' then
+    call('SET', key, encode1(record), 'XX', 'KEEPTTL')
+  elseif record.stored and call('PTTL', key) > tonumber(lifetime(record)) then
+    call('SET', key, encode1(record), 'KEEPTTL') -- an instance in another zone has a later midnight
+  else
+    call('SET', key, encode1(record), 'PX', lifetime(record))
+  end
 end
 
 -- save2 writes only the changed entries if it can, which keeps replication small.
 local function save2(key, record)
-  if record.rewrite or not record.stored then
-    call('SET', key, encode(record), 'PX', text(lifetime(record)))
+  if record.counter and record.size + 1 >= MIN_COMPACT and record.size + 1 >= compactAt(record) then
+    compact(record, record.counter)
+  end
+  local isNew = record.position == 1
+  if isNew or record.changedFrom == 0 then
+    call('SET', key, encode2(record), 'PX', lifetime(record))
     return
   end
-  local offset = record.log.position - 1 + record.changedFrom * ENTRY_SIZE
-  call('SETRANGE', key, text(offset), encodeLog2(record.log, record.changedFrom))
-  if action == 'take' then call('PEXPIRE', key, text(lifetime(record))) end
-end
-
-local function save(key, record)
-  if empty(record) then
-    call('DEL', key) -- or a refused bot would leave a key for each number
-    return
-  end
-  local due = record.format == 1 and 2 or max(MIN_COMPACT, record.compactAt - 1)
-  if record.counter and record.log.size >= due then compact(record, record.counter) end
-  if record.format == 1 then save1(key, record) else save2(key, record) end
+  local offset = record.position - 1 + record.changedFrom * ENTRY_SIZE
+  call('SETRANGE', key, text(offset), sub(record.bytes, offset + 1))
+  if record.counter then call('PEXPIRE', key, lifetime(record)) end
 end
 
 local function saveAll()
   for key, record in pairs(records) do
-    if record and (record.rewrite or record.changedFrom) then save(key, record) end
+    if record then count(record) end
+    if record and record.changedFrom then
+      if not record.counter and empty(record) then
+        call('DEL', key) -- or a refused bot would leave a key for each number
+      elseif record.header.format == 1 then
+        save1(key, record)
+      else
+        save2(key, record)
+      end
+    end
   end
 end
