@@ -1,0 +1,86 @@
+// This example is a small service that sends codes for two purposes. Its rules
+// come from rules.txt, and a worker refunds what the provider rejects.
+//
+//	go run ./examples/service
+//	curl -i 127.0.0.1:8080/sms/send -d '{"areaCode":"+49","phoneNumber":"15123456789","scene":"login"}'
+//
+// Ask again to be refused. A number that ends in 99 is rejected and refunded, so
+// it can ask again at once. To reload the rules, run the kill command in the log.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/smslimit/smslimit/core"
+	"github.com/smslimit/smslimit/nethttp"
+)
+
+func main() {
+	_, thisFile, _, _ := runtime.Caller(0) // so that go run works from any folder
+	rulesPath := flag.String("rules", filepath.Join(filepath.Dir(thisFile), "rules.txt"), "the `file` of rules")
+	addr := flag.String("addr", "127.0.0.1:8080", "the `address` to listen on")
+	flag.Parse()
+
+	limiter, err := newLimiter(*rulesPath)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go reloadOn(hangups, limiter, *rulesPath)
+
+	queue := make(chan job, 100)
+	go work(queue, limiter)
+
+	slog.Info("starting", "addr", *addr, "rules", *rulesPath, "reload", fmt.Sprint("kill -HUP ", os.Getpid()))
+	server := http.Server{Addr: *addr, Handler: newHandler(limiter, queue), ReadTimeout: 10 * time.Second}
+	log.Fatal(server.ListenAndServe())
+}
+
+func newLimiter(rulesPath string) (*core.Limiter, error) {
+	rules, err := readRules(rulesPath)
+	if err != nil {
+		return nil, err
+	}
+	// Region is for requests with no areaCode. The Logger sees every outcome.
+	return core.New(core.Options{Region: "CN", Rules: rules, Logger: slog.Default()})
+}
+
+func newHandler(limiter *core.Limiter, queue chan<- job) http.Handler {
+	limit := nethttp.Middleware(nethttp.Config{
+		Limiter: limiter,
+		KeyFunc: nethttp.FieldWithCountry("phoneNumber", "areaCode"),
+		Purpose: nethttp.Field("scene"),
+	})
+	mux := http.NewServeMux()
+	mux.Handle("POST /sms/send", limit(enqueue(queue)))
+	return mux
+}
+
+func enqueue(queue chan<- job) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		d, ok := nethttp.FromRequest(r)
+		if !ok {
+			http.Error(w, "the limiter did not run", http.StatusInternalServerError)
+			return
+		}
+		select {
+		case queue <- job{Phone: d.Phone, Receipt: d.Receipt}:
+			w.WriteHeader(http.StatusAccepted)
+		default:
+			_ = nethttp.Refund(r) // the Logger sees a failure
+			http.Error(w, "the queue is full", http.StatusServiceUnavailable)
+		}
+	}
+}
