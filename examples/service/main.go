@@ -53,7 +53,7 @@ func newLimiter(rulesPath string) (*core.Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Region is for requests with no areaCode. The Logger sees every outcome.
+	// Region is for requests with no areaCode. The Logger shows refusals and refunds.
 	return core.New(core.Options{Region: "CN", Rules: rules, Logger: slog.Default()})
 }
 

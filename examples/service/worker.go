@@ -32,6 +32,8 @@ func work(queue <-chan job, limiter *core.Limiter) {
 		}
 		if err != nil {
 			slog.Error("the code was not sent", "err", err)
+			continue
 		}
+		slog.Info("sent a code", "receipt", j.Receipt)
 	}
 }
