@@ -21,6 +21,9 @@ var goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
 
 func blocks(t *testing.T) (programs, fragments []block) {
 	for _, page := range pages(t) {
+		if page == recipesPage { // its code runs in another module
+			continue
+		}
 		text := read(t, page)
 		for _, match := range goBlock.FindAllStringSubmatchIndex(text, -1) {
 			start, end := match[2], match[3]
