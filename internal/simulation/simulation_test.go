@@ -68,7 +68,7 @@ func (sc scenario) setups(s service, seed uint64) []setup {
 	switch {
 	case sc.startsAtPeak:
 		starts = [2]time.Duration{s.peak, s.peak}
-	case !long && sc.attack != nil:
+	case !long:
 		return []setup{{captcha: true}}
 	}
 	return []setup{{start: starts[seed%2], captcha: true}, {start: starts[1-seed%2]}}
