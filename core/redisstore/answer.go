@@ -61,7 +61,7 @@ func readVerdict(c *call) (verdict int64, send store.SendID, reports list) {
 	return verdict, send, reports
 }
 
-// readJudgement adds an answer to take or peek to result: see report in lua/judge.lua.
+// readJudgement adds an answer to take or peek to result: see Record:report in lua/judge.lua.
 func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.SendID, err error) {
 	plan, m := c.plan.Plan, c.plan.Calendar.Moment(c.now)
 	verdict, send, reports := readVerdict(c)
@@ -70,7 +70,7 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 	}
 	number := func() int64 { return next[int64](&reports) }
 	for len(reports.rest) > 0 {
-		i, lockStarted := int(number()), number() == 1
+		i, lockStarted := c.part.from+int(number())-1, number() == 1
 		if i < c.part.from || i >= c.part.to {
 			return false, send, errBadReply
 		}

@@ -14,6 +14,8 @@ const (
 	sliding2, daily2 = 0xA2, 0xA3
 
 	headerSize = 14 // without the name of a lock's rule
+	maxTopByte = 63 // of a time, so that sums of times fit in 48 bits
+	entrySize  = 14 // in format 2
 
 	// The entries of format 1. The newest sends are never merged, so that they can be refunded.
 	singleSize, mergedSize = 11, 15

@@ -58,16 +58,17 @@ func newPart(from int, counters []scriptCounter) part {
 	return p
 }
 
-// A scriptCounter is a store.Counter as the script reads it.
+// A scriptCounter is a store.Counter as the script reads it. A field that is left
+// out is nil there.
 type scriptCounter struct {
-	Index     int           `json:"index"`
 	Offset    int           `json:"offset"` // of its key, among a request's keys
-	Scope     string        `json:"scope"`
 	Format    int           `json:"format"`
-	Twin      bool          `json:"twin,omitempty"` // the key's format 1 twin follows it in KEYS
+	Twin      bool          `json:"twin,omitempty"` // the key's format 1 twin follows it
+	Scope     string        `json:"scope,omitempty"`
+	Own       bool          `json:"own,omitempty"`
 	Shared    bool          `json:"shared,omitempty"`
 	Window    int64         `json:"window"`
-	Daily     bool          `json:"daily"`
+	Daily     bool          `json:"daily,omitempty"`
 	Windows   []int64       `json:"windows"`
 	Exact     int           `json:"exact"`
 	EarnsFrom int           `json:"earnsFrom,omitempty"` // the smallest Max of a limit that earns
@@ -75,18 +76,18 @@ type scriptCounter struct {
 }
 
 type scriptLimit struct {
-	Name    string `json:"name,omitempty"` // only a lock needs it
 	Max     int    `json:"max"`
 	Per     int64  `json:"per"`
-	Lockout int64  `json:"lockout"`
-	Earn    int64  `json:"earn"`
+	Earn    int64  `json:"earn,omitempty"`
+	Lockout int64  `json:"lockout,omitempty"`
+	Name    string `json:"name,omitempty"` // only a lock needs it
 }
 
 func newScriptCounter(p *store.Plan, index int) scriptCounter {
 	const largestMax = 1 << 52 // Lua's numbers are exact up to here
 	c := &p.Counters[index]
 	s := scriptCounter{
-		Index: index, Scope: c.Scope, Format: formatOf(c), Twin: hasTwin(c), Shared: c.Shared,
+		Scope: c.Scope, Own: index < p.Own, Format: formatOf(c), Twin: hasTwin(c), Shared: c.Shared,
 		Window: c.Window, Daily: c.Daily, Windows: append([]int64{}, c.Windows...), Exact: c.Exact, Limits: []scriptLimit{},
 	}
 	if s.Format == 1 {

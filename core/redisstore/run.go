@@ -10,8 +10,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// The keys and limits of one run, which keeps it short enough not to stall a shared server.
-const maxRunWeight = 768
+const (
+	// The keys and limits of one run, which keeps it short enough not to stall a shared server.
+	maxRunWeight = 768
+
+	runArguments = 14 // before those of the requests
+)
 
 // A run is one execution of the script, for calls that differ only in their keys
 // and their argument.
@@ -68,7 +72,6 @@ func (r *run) prepare(clock serverClock, t topology) {
 	first := r.calls[0]
 	r.firstID = rand.Uint32N(1 << 31)
 
-	const runArguments = 14
 	r.args = make([]any, 3, 4+runArguments+len(r.calls)*(len(first.keys)+1))
 	routingKeys := 0
 	if t == unchecked || t == behindProxy {

@@ -1,6 +1,7 @@
 package store
 
-// redisstore/lua/record.lua has the same functions, in the same order.
+// From Widen on, redisstore/lua/count.lua has the same methods in the same order.
+// Uncount is in release.lua.
 
 const (
 	ExactMax    = 100 // a key merges nothing until it holds more sends than this

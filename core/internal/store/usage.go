@@ -2,7 +2,7 @@ package store
 
 import "sort"
 
-// redisstore/lua/usage.lua has the same functions, in the same order.
+// redisstore/lua/usage.lua has the same methods, in the same order.
 
 // EarnUnit is the Limit.Earn by which one verified send earns one send.
 const EarnUnit = 1000

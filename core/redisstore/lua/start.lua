@@ -1,15 +1,18 @@
--- The script does one action for several requests. script.go joins its files in
--- this order, after the constants that it shares with Go:
+-- The script does one action for several requests. script.go joins its files in this
+-- order, and puts Go's constants in the place of the names in capitals.
 --
 --   start.lua    the arguments and the time
 --   first.lua    a number's first send, which needs none of the rest
 --   usage.lua    where a limit stands, given a log of sends
---   record.lua   changes to one key
+--   record.lua   what one key holds
 --   format.lua   records as bytes
---   keys.lua     reading and writing keys, each once
---   judge.lua    take and peek
+--   keys.lua     reading and writing keys
+-- and then either
+--   count.lua    adding sends to a record
+--   judge.lua    whether a key refuses, and locks
+--   take.lua     the actions take and peek
+-- or
 --   release.lua  refund, verify and undo
---   main.lua     the loop over the requests
 --
 -- The reply is the time, and then an answer for each request. run.go builds the
 -- arguments, and answer.go reads the answers. An empty argument is nil.
@@ -25,7 +28,7 @@ local mainWindow, mainDaily = tonumber(ARGV[9]), ARGV[10] == '1' -- for a take t
 local sentFrom, sentUntil = tonumber(ARGV[11]), tonumber(ARGV[12]) -- for any other take: when the main keys counted its sends
 local countersJSON = ARGV[13]
 local twinValue = ARGV[14] -- of a key's format 1 twin, when that could not be among KEYS
-local RUN_ARGUMENTS = 14 -- after these, each request may have one of its own
+-- After these RUN_ARGUMENTS, each request may have one of its own.
 
 local call, keys, arguments = redis.call, KEYS, ARGV
 local byte, char, sub, floor, min, max = string.byte, string.char, string.sub, math.floor, math.min, math.max

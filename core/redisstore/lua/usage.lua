@@ -1,11 +1,13 @@
--- From firstAfter on, core/internal/store/usage.go has the same functions in the
--- same order, and explains a log.
+-- core/internal/store/usage.go has the same methods in the same order, and explains a log.
 --
 -- Here a log is read in place, so that a decision costs the same however long it is.
--- Its entries 0 to log.size are in log.bytes from log.position on, as in format 2.
+-- Its entries 0 to size are in bytes from position on, as in format 2.
+--
+-- Methods are also quicker to define than local functions that call each other, and
+-- the script defines them on every run.
 
-local ENTRY_SIZE = 14
-local TOTALS_WRAP = 2 ^ 32
+local Record = {}
+Record.__index = Record
 
 local function cutoff(per)
   return per == MIDNIGHT and dayStart - 1 or now - per
@@ -20,70 +22,72 @@ local function unpack48(bytes, position)
   return ((((a * 256 + b) * 256 + c) * 256 + d) * 256 + e) * 256 + f
 end
 
-local function timeAt(log, i)
-  return unpack48(log.bytes, log.position + i * ENTRY_SIZE)
+function Record:timeAt(i)
+  return unpack48(self.bytes, self.position + i * ENTRY_SIZE)
 end
 
-local function totalsAt(log, i)
-  local position = log.position + i * ENTRY_SIZE + 6
-  local a, b, c, d, e, f, g, h = byte(log.bytes, position, position + 7)
+function Record:totalsAt(i)
+  local position = self.position + i * ENTRY_SIZE + 6
+  local a, b, c, d, e, f, g, h = byte(self.bytes, position, position + 7)
   return ((a * 256 + b) * 256 + c) * 256 + d, ((e * 256 + f) * 256 + g) * 256 + h
 end
 
-local function firstAfter(log, time)
-  local low, high = 1, log.size + 1
+function Record:firstAfter(time)
+  local low, high = 1, self.size + 1
   while low < high do
-    local middle = (low + high - (low + high) % 2) / 2
-    if timeAt(log, middle) > time then high = middle else low = middle + 1 end
+    local middle = floor((low + high) / 2)
+    if self:timeAt(middle) > time then high = middle else low = middle + 1 end
   end
   return low
 end
 
-local function between(log, from, to)
-  local sendsBefore, earnedBefore = totalsAt(log, from)
-  local sends, earned = totalsAt(log, to)
-  return (sends - sendsBefore) % TOTALS_WRAP, (earned - earnedBefore) % TOTALS_WRAP
+-- Stored totals wrap around at 2^32.
+function Record:between(from, to)
+  if from == to then return 0, 0 end
+  local sendsBefore, earnedBefore = self:totalsAt(from)
+  local sends, earned = self:totalsAt(to)
+  return (sends - sendsBefore) % 2 ^ 32, (earned - earnedBefore) % 2 ^ 32
 end
 
-local function nthNewest(log, n)
-  local low, high = 1, log.size
+function Record:nthNewest(n)
+  local low, high = 1, self.size
   while low < high do
-    local middle = (low + high - (low + high) % 2) / 2
-    if between(log, middle, log.size) < n then high = middle else low = middle + 1 end
+    local middle = floor((low + high) / 2)
+    if self:between(middle, self.size) < n then high = middle else low = middle + 1 end
   end
   return low
 end
 
-local function tally(log, limit, i)
-  local sends, earned = between(log, i - 1, log.size)
-  return sends, limit.max + floor(earned * limit.earn / EARN_UNIT)
+function Record:tally(limit, i)
+  local sends, earned = self:between(i - 1, self.size)
+  return sends, limit.max + (limit.earn and floor(earned * limit.earn / EARN_UNIT) or 0)
 end
 
-local function lastFull(log, limit, start)
-  local inWindow, needed = tally(log, limit, start), limit.max
+function Record:lastFull(limit, start)
+  local inWindow, needed = self:tally(limit, start), limit.max
   while needed <= inWindow do
-    local i = nthNewest(log, needed)
-    local used, allowed = tally(log, limit, i)
+    local i = self:nthNewest(needed)
+    local used, allowed = self:tally(limit, i)
     if used >= allowed then return i end
     needed = allowed
   end
 end
 
 -- usage returns the fields of a store.Usage: used, max, freesIn and fullIn.
-local function usage(log, limit)
-  local start = firstAfter(log, cutoff(limit.per))
-  local used, allowed = tally(log, limit, start)
+function Record:usage(limit)
+  local start = self:firstAfter(cutoff(limit.per))
+  local used, allowed = self:tally(limit, start)
   if used == 0 then return 0, allowed, 0, 0 end
-  local function expiresIn(i) return ending(timeAt(log, i), limit.per) - now end
+  local function expiresIn(i) return ending(self:timeAt(i), limit.per) - now end
 
-  local last = lastFull(log, limit, start)
+  local last = self:lastFull(limit, start)
   if not last or used < allowed and limit.per == MIDNIGHT then
-    return used, allowed, expiresIn(nthNewest(log, used)), 0
+    return used, allowed, expiresIn(self:nthNewest(used)), 0
   end
   local i, fullIn, usedThen, allowedThen = start, 0, used, allowed
   while usedThen < allowedThen do
     fullIn, i = expiresIn(i), i + 1
-    usedThen, allowedThen = tally(log, limit, i)
+    usedThen, allowedThen = self:tally(limit, i)
   end
   return used, allowed, expiresIn(last), fullIn
 end

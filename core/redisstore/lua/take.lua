@@ -1,0 +1,97 @@
+-- The actions take and peek. An answer is a verdict, the time of the send, and what
+-- Record:report adds.
+
+local counters = cjson.decode(countersJSON) -- see scriptCounter in plan.go
+local held = {} -- the record of each counter, for the request at hand
+
+-- Read the format 2 keys and their twins in one call.
+local wanted = {}
+for i, counter in ipairs(counters) do
+  counter.index, counter.header = i, newHeader(counter.format, counter.window, counter.daily, 0, '')
+  for offset = counter.offset, counter.format == 2 and counter.offset + (counter.twin and 1 or 0) or -1 do
+    for k = routingKeys + 1 + offset, #keys, keysPerRequest do
+      if fetched[keys[k]] == nil then wanted[#wanted + 1], fetched[keys[k]] = keys[k], false end
+    end
+  end
+end
+for i, value in ipairs(wanted[1] and call('MGET', unpack(wanted)) or wanted) do fetched[wanted[i]] = value end
+
+-- hold loads the records of counters from to to, for the request whose keys start
+-- at keys[k]. It reports false if one is damaged.
+local function hold(k, from, to)
+  for i = from, to do
+    local counter = counters[i]
+    local record = load(keys[k + counter.offset], counter.header)
+    if not record or record.header.format ~= counter.format then return false end
+    held[i], record.counter = record, counter
+
+    local twin = counter.twin and fetched[keys[k + counter.offset + 1]] or twinValue ~= '' and twinValue
+    if twin and not record.twin then
+      record.twin = decode(twin)
+      if not record.twin then return false end
+      local lock = record.twin.header
+      if lock.lockedUntil > max(now, record.header.lockedUntil) then record:setLock(lock.lockedUntil, lock.lockedBy) end
+    end
+  end
+  return true
+end
+
+local function peek(k)
+  if not hold(k, 1, #counters) then return DAMAGED end
+  local answer = { judge(held, 1) and ALLOWED or REFUSED, now }
+  for _, record in ipairs(held) do record:report(answer, false) end
+  return answer
+end
+
+-- allow counts the send on the records from the given one on. It returns nil if
+-- there is nothing to report.
+local function allow(from, verdict, id, links)
+  local answer
+  for i = from, #counters do
+    local record = held[i]
+    record:widen()
+    record.added, record.room = record.added + 1, record.room > 1 and record.room - 1
+    if record.header.format == 1 then
+      record:count()
+      record:setSend(pack32(id), i == 1 and links or '')
+    end
+    if not record.counter.shared and record:affectsHint() then
+      answer = answer or { verdict, i == 1 and record:timeAt(record.size) or now }
+      record:report(answer, false)
+    end
+  end
+  return answer
+end
+
+-- take judges the other keys first, so that a first send need not read the main key.
+local function take(k, request, links)
+  held[1] = false -- not loaded yet
+  if not hold(k, 2, #counters) then return DAMAGED end
+  local mayBeFirst = mainWindow and #counters > 1 and records[keys[k]] == nil
+  if mayBeFirst and judge(held, 2) and countFirstSend(keys[k], links) then
+    return allow(2, FIRST_SEND, firstID) or FIRST_SEND
+  end
+
+  if not hold(k, 1, 1) then return DAMAGED end
+  if not judge(held, 1) then return refuse(held) end
+  return allow(1, ALLOWED, firstID + request, links) or { ALLOWED, now }
+end
+
+for request = 1, requests do
+  local k = routingKeys + (request - 1) * keysPerRequest + 1
+  if action == 'peek' then
+    reply[1 + request] = peek(k)
+  elseif not reply[1 + request] then -- first.lua has not answered it
+    reply[1 + request] = take(k, request, arguments[RUN_ARGUMENTS + request])
+  end
+end
+if action == 'peek' then return reply end
+
+for key, record in pairs(records) do
+  if record and record.counter then
+    record:count()
+    if record.changedFrom and record:compactionIsDue() then record:compact() end
+    if record.changedFrom then record:save(key) end
+  end
+end
+return reply
