@@ -31,7 +31,8 @@ type call struct {
 	send      store.SendID // for a take without the main key: what that has counted
 	twinValue string
 	priority  priority
-	alone     bool // it shares its run of the script with no other call
+	flooded   func() bool // if set, it reports that the call can be refused without being sent
+	alone     bool        // it shares its run of the script with no other call
 
 	queuedAt, deadline time.Time
 

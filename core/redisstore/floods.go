@@ -1,12 +1,16 @@
 package redisstore
 
 import (
+	"errors"
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/smslimit/smslimit/core/internal/store"
 )
+
+var errFlooded = errors.New("not sent, since one of its keys has turned out to be flooded")
 
 const (
 	rememberFor = 250 * time.Millisecond
@@ -75,6 +79,25 @@ func (f *floods) refuse(k store.Keys, result *store.Result) (refused bool) {
 		result.Now, refused = r.now+now.Sub(r.answered).Milliseconds(), true
 	}
 	return refused
+}
+
+// watch returns a func that reports whether one of k's keys is flooded by then.
+// Unlike k, the func may outlive the caller.
+func (f *floods) watch(k store.Keys) func() bool {
+	ids := make([]uint64, len(k.Values))
+	for i := range ids {
+		ids[i], _, _ = f.slots(k, i)
+	}
+	flooded := func() bool {
+		return slices.ContainsFunc(ids, func(id uint64) bool {
+			r := f.refusals[id%uint64(len(f.refusals))].Load()
+			return r != nil && r.id == id && r.holds(f.clock())
+		})
+	}
+	if flooded() {
+		return nil // refuse has let this request through, to renew the refusal
+	}
+	return flooded
 }
 
 // claimRenewal lets one request through shortly before the refusal ends, so that

@@ -32,6 +32,7 @@ type queue struct {
 	inFlight   []*batch
 	hasWorker  bool // a worker is about to take what is waiting
 	lastSent   time.Time
+	lastAnswer time.Time
 	nextSend   time.Time
 	turnedAway time.Time
 	window     window
@@ -45,7 +46,8 @@ type batch struct {
 	sentAt  time.Time
 	timeout time.Duration // the longest of its calls'
 	load    int           // calls in flight when it was sent, its own included
-	cold    bool          // it may have to connect first
+	first   bool          // it is the first for a long time
+	cold    bool          // it probably had to connect, so its latency says nothing
 }
 
 func (q *queue) submit(c *call) {
@@ -134,7 +136,7 @@ func (q *queue) nextBatch() *batch {
 
 	now := time.Now()
 	_, load := q.load(now)
-	b := &batch{sentAt: now, cold: now.Sub(q.lastSent) > coldAfter}
+	b := &batch{sentAt: now, first: now.Sub(q.lastSent) > coldAfter, cold: now.Sub(q.lastAnswer) > coldAfter}
 	for p := priorities - 1; p >= starting; p-- {
 		q.fill(b, p)
 	}
@@ -160,6 +162,8 @@ func (q *queue) fill(b *batch, p priority) {
 		switch {
 		case c.abandoned.Load():
 			c.finish(errTimeout)
+		case c.flooded != nil && c.flooded():
+			c.finish(errFlooded)
 		case b.sentAt.Sub(c.queuedAt) > q.window.patience(c.deadline.Sub(c.queuedAt)):
 			q.turnedAway = b.sentAt
 			c.finish(errOverloaded)
@@ -176,7 +180,7 @@ func (q *queue) fill(b *batch, p priority) {
 }
 
 func (q *queue) send(b *batch) {
-	if b.cold {
+	if b.first {
 		timer := time.AfterFunc(b.timeout/4, func() { q.openConnections(b.calls[0].keys[0]) })
 		defer timer.Stop()
 	}
@@ -186,6 +190,9 @@ func (q *queue) send(b *batch) {
 	q.inFlight = slices.DeleteFunc(q.inFlight, func(other *batch) bool { return other == b })
 	q.breaker.note(silence)
 	if silence == nil {
+		q.lastAnswer = time.Now()
+	}
+	if silence == nil && !b.cold {
 		q.window.learn(b.load, time.Since(b.sentAt), b.timeout)
 	}
 	q.mu.Unlock()

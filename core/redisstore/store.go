@@ -5,6 +5,7 @@ package redisstore
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
@@ -66,8 +67,15 @@ func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Resul
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
 	defer cancel()
-	d := decision{store: s, request: s.newRequest(k), action: take, result: result}
+	d := decision{store: s, request: s.newRequest(k), action: take, result: result, flooded: s.floods.watch(k)}
 	err := d.decide(ctx)
+	if errors.Is(err, errFlooded) {
+		if s.floods.refuse(k, result) {
+			return nil
+		}
+		d.flooded = nil // the refusal has just ended, or needs renewing
+		err = d.decide(ctx)
+	}
 	if err == nil && !result.Allowed {
 		s.floods.note(k, time.Since(d.ranAfter), result)
 	}

@@ -10,7 +10,7 @@ const (
 	assumedPerMillisecond = 20
 	fallingBehindLasts    = 5 * time.Second
 
-	// How much longer than a bare round trip a batch should take at most.
+	// How much longer than two bare round trips a batch should take at most.
 	queueingAllowed = 50 * time.Millisecond
 )
 
@@ -43,7 +43,7 @@ func (w *window) learn(load int, latency, timeout time.Duration) {
 		w.roundTrip += (latency - w.roundTrip) / 8
 	}
 
-	target := min(w.roundTrip*5/4+queueingAllowed, timeout*7/10)
+	target := min(2*w.roundTrip+queueingAllowed, timeout*7/10)
 	fits := int(min(float64(load)*float64(target)/float64(latency), maxWaiting))
 	if latency > target && load > minWindow {
 		w.calls, w.shrunkAt = max(minWindow, min(w.size(), fits)), time.Now()
@@ -70,7 +70,7 @@ func (w *window) gap(timeout time.Duration) time.Duration {
 	return (min(w.roundTrip, timeout) / maxBatches).Truncate(time.Millisecond)
 }
 
-// patience is how long a call may wait in the queue: half of its time to spare.
+// patience is how long a call may wait in the queue: under half of its time to spare.
 func (w *window) patience(timeout time.Duration) time.Duration {
-	return (timeout - min(w.roundTrip, timeout/2)) / 2
+	return (timeout - min(w.roundTrip, timeout/2)) * 2 / 5
 }
