@@ -40,7 +40,7 @@ var features = []behaviour{
 			Keys:    func(*http.Request) map[string]string { return map[string]string{"device": "d"} },
 		})
 		a.open(site{handler: func(w http.ResponseWriter, r *http.Request) {
-			if _, ok := guard.Allow(w, r, smslimit.Request{Keys: map[string]string{"account": "ann"}}); ok {
+			if _, ok := guard.Allow(w, r, smslimit.Request{Phone: e164, Keys: map[string]string{"account": "ann"}}); ok {
 				a.echoBody(w, r)
 			}
 		}})
@@ -48,7 +48,15 @@ var features = []behaviour{
 		if res := a.expect(sendJSON(body), 200, ""); res.Body.String() != body || res.Header().Get("Counted") != e164 {
 			a.Errorf("the handler got %v %s", res.Header(), res.Body)
 		}
-		a.expect(sendJSON(`{"phone":"13900139000","scene":"login"}`), 429, "rate_limited")
+		if res := a.expect(sendJSON(`{"scene":"login"}`), 429, "rate_limited"); !strings.Contains(res.Body.String(), "ip-hour") {
+			a.Errorf("want a refusal by the IP's rule, got %s", res.Body)
+		}
+	}},
+	{"Allow never takes the number from the client", func(a *app) {
+		guard := smslimit.NewGuard(config{Limiter: a.limiter(""), KeyFunc: smslimit.Field("phone")})
+		a.open(site{handler: a.allowing(guard, smslimit.Request{})})
+		a.expect(request("POST", "/sms/send?phone=13800138000", "", ""), 400, "phone_missing")
+		a.expect(send(e164), 400, "phone_missing")
 	}},
 	{"Allow needs no Purpose or Keys in its Config, and is refunded by the request", func(a *app) {
 		guard := smslimit.NewGuard(config{Limiter: a.limiter("1/minute for login, 1/hour by account")})

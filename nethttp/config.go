@@ -26,7 +26,7 @@ type Config struct {
 	// Limiter judges the requests. Nil is core.New(core.Options{}).
 	Limiter *core.Limiter
 
-	// KeyFunc finds the number. Nil is Field("phone").
+	// KeyFunc finds the number for the middleware. Nil is Field("phone").
 	KeyFunc KeyFunc
 
 	// Routes lists the paths that the middleware guards, for any method, such as

@@ -6,19 +6,19 @@ import (
 	"strings"
 )
 
-// findNumber sets request.Phone.
+// findNumber sets request.Phone from the HTTP request.
 func (a *attempt) findNumber() error {
-	text := a.request.Phone
-	if text == "" {
-		var err error
-		text, err = a.cfg.KeyFunc(a.rewound())
-		switch {
-		case a.body.err != nil:
-			return a.body.err
-		case err != nil:
-			return err
-		}
+	text, err := a.cfg.KeyFunc(a.rewound())
+	switch {
+	case a.body.err != nil:
+		return a.body.err
+	case err != nil:
+		return err
 	}
+	return a.setNumber(text)
+}
+
+func (a *attempt) setNumber(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errNoNumber
 	}

@@ -31,8 +31,9 @@ func newGuard(cfg Config) *Guard {
 // Allow asks to send one SMS. If ok is false, it has answered the client and
 // the handler must return. Otherwise send to d.Phone.
 //
-// What request leaves out, the number too, comes from the Config. The body is
-// read only if those funcs read it. Routes and Skip do not apply.
+// The number is always request.Phone, so that a client cannot supply one that the
+// handler lacks. What else request leaves out comes from the Config, and the body
+// is read only if those funcs read it. KeyFunc, Routes and Skip do not apply.
 //
 // Allow records the decision in r, for [FromRequest] and [Refund], so do not
 // call it while another goroutine uses r. Each call on a limiter counts a send,
@@ -43,7 +44,7 @@ func (g *Guard) Allow(w http.ResponseWriter, r *http.Request, request core.Reque
 	if a.earlier.allowedBy(g.cfg.Limiter) {
 		a.earlier = nil // that SMS has gone, and this is another
 	}
-	if err := a.findNumber(); err != nil {
+	if err := a.setNumber(request.Phone); err != nil {
 		a.rejectRequest(err)
 		return d, false
 	}

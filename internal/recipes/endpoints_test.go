@@ -119,6 +119,7 @@ func TestEmailOrPhone(t *testing.T) {
 	expect(t, h, post("/", `{"to":"13800138000"}`), 200, "")
 	expect(t, h, post("/", `{"to":"+86 138 0013 8000"}`), 429, "rate_limited")
 	expect(t, h, post("/", `{"to":"neither"}`), 400, "phone_invalid")
+	expect(t, h, post("/", `{"to":""}`), 400, "phone_missing")
 	texts.want(t, number)
 	emails.want(t, "13800138000@example.com", "13800138000@example.com")
 }
@@ -161,5 +162,6 @@ func TestNumberFromTheSession(t *testing.T) {
 
 	expect(t, h, post("/", "", "Session", "with a number"), 200, "")
 	expect(t, h, post("/", phoneJSON(otherNumber), "Session", "with a number"), 429, "rate_limited")
+	expect(t, h, post("/", phoneJSON(otherNumber), "Session", "without"), 400, "phone_missing")
 	box.want(t, number)
 }
