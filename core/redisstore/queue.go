@@ -193,7 +193,8 @@ func (q *queue) send(b *batch) {
 		q.lastAnswer = time.Now()
 	}
 	if silence == nil && !b.cold {
-		q.window.learn(b.load, time.Since(b.sentAt), b.timeout)
+		_, load := q.load(q.lastAnswer)
+		q.window.learn(b, load)
 	}
 	q.mu.Unlock()
 

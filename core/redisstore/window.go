@@ -7,7 +7,7 @@ const (
 
 	// Until it falls behind, a server is assumed to keep up with this much.
 	assumedCalls          = 128
-	assumedPerMillisecond = 20
+	assumedPerMillisecond = 4
 	fallingBehindLasts    = 5 * time.Second
 
 	// How much longer than two bare round trips a batch should take at most.
@@ -33,17 +33,17 @@ func (w *window) size() int {
 // batchSize keeps several batches in flight, or the server would idle during a round trip.
 func (w *window) batchSize() int { return w.size() / 4 }
 
-// learn takes the latency of a batch that was sent with load calls in flight.
-func (w *window) learn(load int, latency, timeout time.Duration) {
-	latency = max(latency, time.Microsecond)
+// learn takes in a batch that has just been answered, with loadNow calls in flight.
+func (w *window) learn(b *batch, loadNow int) {
+	load, latency := b.load, max(time.Since(b.sentAt), time.Microsecond)
 	switch {
 	case w.roundTrip == 0 || latency < w.roundTrip:
 		w.roundTrip = latency
-	case load <= minWindow:
+	case max(load, loadNow) <= minWindow:
 		w.roundTrip += (latency - w.roundTrip) / 8
 	}
 
-	target := min(2*w.roundTrip+queueingAllowed, timeout*7/10)
+	target := min(2*w.roundTrip+queueingAllowed, b.timeout*7/10)
 	fits := int(min(float64(load)*float64(target)/float64(latency), maxWaiting))
 	if latency > target && load > minWindow {
 		w.calls, w.shrunkAt = max(minWindow, min(w.size(), fits)), time.Now()

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 )
 
-const sweepEvery = 60_000 // ms
+const sweepEvery = 6 * 60 * 60 * 1000 // ms
 
 // A shard holds some of the store's keys. Each is in one of its two maps.
 type shard struct {
@@ -19,6 +19,7 @@ type shard struct {
 	peak        int   // the most keys since the maps were made
 	lastID      uint32
 	sweepAt     int64
+	sweepSize   int
 	firstExpiry atomic.Int64 // no key expires sooner; read without the lock
 }
 
@@ -69,12 +70,14 @@ func (sh *shard) delete(k key) {
 
 func (sh *shard) size() int { return len(sh.lone) + len(sh.busy) }
 
+// sweepIsDue waits until the shard has grown by half, so that a new key pays for
+// looking at three old ones. A shard that no longer grows is swept now and then.
+func (sh *shard) sweepIsDue(now int64) bool {
+	return sh.firstExpiry.Load() <= now && (sh.size() > sh.sweepSize || now >= sh.sweepAt)
+}
+
 // sweep frees the keys that have expired.
 func (sh *shard) sweep(now int64) (freed int64) {
-	sh.sweepAt = now + sweepEvery
-	if sh.firstExpiry.Load() > now {
-		return 0
-	}
 	before, firstExpiry := sh.size(), int64(math.MaxInt64)
 	visit := func(k key, expiry int64) {
 		if expiry <= now {
@@ -90,6 +93,7 @@ func (sh *shard) sweep(now int64) (freed int64) {
 		visit(k, e.expiry)
 	}
 	sh.firstExpiry.Store(firstExpiry)
+	sh.sweepAt, sh.sweepSize = now+sweepEvery, sh.size()*3/2
 
 	// A Go map never gives memory back, so copy one that has mostly emptied.
 	sh.peak = max(sh.peak, before)

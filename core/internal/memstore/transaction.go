@@ -47,7 +47,7 @@ func (s *Store) begin(k store.Keys) *transaction {
 	now := time.Now().UnixMilli()
 	t.moment = k.Plan.Calendar.Moment(now)
 	for _, i := range t.locked {
-		if sh := &s.shards[i]; now >= sh.sweepAt {
+		if sh := &s.shards[i]; sh.sweepIsDue(now) {
 			s.keys.Add(-sh.sweep(now))
 		}
 	}
