@@ -45,13 +45,13 @@ type refusal struct {
 	now             int64
 	asked, answered time.Time
 	life            time.Duration
-	renewing        atomic.Bool
+	renewals        atomic.Int32
 }
 
 // slots returns where key i is remembered. Limits differ by plan, so refusals do too.
 func (f *floods) slots(k store.Keys, i int) (id uint64, slot *atomic.Pointer[refusal], changedAt *atomic.Int64) {
 	value := maphash.String(f.seed, k.Values[i])
-	id = maphash.Comparable(f.seed, [3]uint64{value, k.Plan.ID, uint64(i)})
+	id = (value ^ k.Plan.Counters[i].Hash) + k.Plan.ID
 	return id, &f.refusals[id%uint64(len(f.refusals))], &f.changedAt[value%uint64(len(f.changedAt))]
 }
 
@@ -100,12 +100,12 @@ func (f *floods) watch(k store.Keys) func() bool {
 	return flooded
 }
 
-// claimRenewal lets one request through shortly before the refusal ends, so that
-// the next is ready in time.
+// claimRenewal lets a few requests through in the second half of the refusal's life,
+// so that the next refusal is ready in time.
 func (r *refusal) claimRenewal(now time.Time) bool {
-	roundTrip := r.answered.Sub(r.asked)
-	due := now.Sub(r.asked) >= r.life-2*roundTrip-rememberFor/50
-	return due && r.renewing.CompareAndSwap(false, true)
+	renewals := r.renewals.Load()
+	due := now.Sub(r.asked) >= r.life/2+r.life/10*time.Duration(renewals)
+	return due && r.renewals.CompareAndSwap(renewals, renewals+1)
 }
 
 func (r *refusal) repeat(now time.Time, counter *store.Counter, usages []store.Usage, lock *store.Lock) {

@@ -111,7 +111,7 @@ func TestRoundTrips(t *testing.T) {
 			}
 			time.Sleep(time.Millisecond)
 		}
-		expectTrips("a second's flood", 16+4) // to see that it is one, and to renew the refusal
+		expectTrips("a second's flood", 16+7) // to see that it is one, and to renew the refusal
 	})
 }
 

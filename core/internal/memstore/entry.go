@@ -10,6 +10,7 @@ import (
 type entry struct {
 	store.Record
 	expiry int64
+	isBusy bool   // it lives in its shard's map of busy keys, and is not a spare
 	sends  []send // oldest first; only a number's main key has them
 }
 
@@ -43,8 +44,9 @@ func (e *entry) start(now int64) {
 	e.expiry, e.sends = 0, e.sends[:0]
 }
 
-func (e *entry) clone() *entry {
+func (e *entry) cloneAsBusy() *entry {
 	c := *e
+	c.isBusy = true
 	c.Log, c.sends = slices.Clone(e.Log), slices.Clone(e.sends)
 	return &c
 }

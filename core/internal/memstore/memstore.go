@@ -37,7 +37,7 @@ func New(maxKeys int) *Store {
 type key uint64
 
 func (s *Store) key(k store.Keys, i int) key {
-	return key(maphash.Comparable(s.seed, [3]string{k.Plan.Name, k.Plan.Counters[i].Series, k.Values[i]}))
+	return key(maphash.String(s.seed, k.Values[i]) ^ k.Plan.Counters[i].Hash)
 }
 
 func (s *Store) shardIndex(k key) int { return int(k) & (len(s.shards) - 1) }
@@ -57,7 +57,7 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 	t := s.begin(k)
 	defer t.end()
 	plan, m := k.Plan, t.moment
-	result.Judge(plan, t.records, m)
+	result.Now, result.Allowed = m.Now, store.Judge(plan, t.records, m)
 	if !result.Allowed {
 		result.Refuse(plan, t.records, m)
 		t.saveRefusal(plan, result)
@@ -70,10 +70,13 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 	result.Send = store.SendID{At: m.Now, ID: s.shard(t.keys[0]).newID()}
 	t.entries[0].remember(send{result.Send, linksOf(plan, t.keys)})
 	for i, record := range t.records {
-		record.Widen(&plan.Counters[i])
-		record.Count(&plan.Counters[i], m)
-		result.Report(plan, i, record, m)
+		counter := &plan.Counters[i]
+		record.Widen(counter)
+		record.Count(counter, m)
 		t.save(i)
+		if !counter.Shared {
+			result.Report(plan, i, record, m)
+		}
 	}
 	return nil
 }
@@ -82,7 +85,10 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 func (s *Store) Peek(_ context.Context, k store.Keys, result *store.Result) error {
 	t := s.begin(k)
 	defer t.end()
-	result.Judge(k.Plan, t.records, t.moment)
+	result.Now, result.Allowed = t.moment.Now, store.Judge(k.Plan, t.records, t.moment)
+	for i, record := range t.records {
+		result.Report(k.Plan, i, record, t.moment)
+	}
 	return nil
 }
 

@@ -52,7 +52,7 @@ func (sh *shard) save(k key, e *entry) {
 	if e.expiry < sh.firstExpiry.Load() {
 		sh.firstExpiry.Store(e.expiry)
 	}
-	if sh.busy[k] != nil {
+	if e.isBusy {
 		return // it was changed in place
 	}
 	if l, ok := pack(e); ok {
@@ -60,7 +60,7 @@ func (sh *shard) save(k key, e *entry) {
 		return
 	}
 	delete(sh.lone, k)
-	sh.busy[k] = e.clone()
+	sh.busy[k] = e.cloneAsBusy()
 }
 
 func (sh *shard) delete(k key) {

@@ -2,6 +2,26 @@ package store
 
 // redisstore/lua/judge.lua has the same functions, in the same order.
 
+// isFull needs no search while the whole log holds too few sends, as it mostly does.
+func (log Log) isFull(l *Limit, m Moment) bool {
+	held, _ := log.between(0, len(log)-1)
+	if held < int64(l.Max) {
+		return false
+	}
+	used, allowed := log.tally(l, log.firstAfter(m.cutoff(l.Per)))
+	return used >= allowed
+}
+
+// Refuses reports whether the key is locked or has a full limit.
+func (r *Record) Refuses(c *Counter, m Moment) bool {
+	for i := range c.Limits {
+		if r.Log.isFull(&c.Limits[i], m) {
+			return true
+		}
+	}
+	return r.LockedUntil > m.Now
+}
+
 // Report fills in where key i stands.
 func (r *Result) Report(p *Plan, i int, record *Record, m Moment) {
 	limits := p.Counters[i].Limits
@@ -13,13 +33,14 @@ func (r *Result) Report(p *Plan, i int, record *Record, m Moment) {
 	}
 }
 
-// Judge reports every key, and whether all allow a send. It changes no record.
-func (r *Result) Judge(p *Plan, records []*Record, m Moment) {
-	r.Now, r.Allowed = m.Now, true
+// Judge reports whether all keys allow a send.
+func Judge(p *Plan, records []*Record, m Moment) bool {
 	for i, record := range records {
-		r.Report(p, i, record, m)
-		r.Allowed = r.Allowed && !r.Refuses(p, i)
+		if record.Refuses(&p.Counters[i], m) {
+			return false
+		}
 	}
+	return true
 }
 
 // fullWithoutLockout reports whether a limit of scope that has no lock-out is full.
@@ -56,8 +77,11 @@ func (r *Result) startLock(p *Plan, i int, record *Record, m Moment) {
 	}
 }
 
-// Refuse starts locks on the number's own keys or, if those allow, on the others.
+// Refuse reports every key. It starts locks on the number's own or, if those allow, on the others.
 func (r *Result) Refuse(p *Plan, records []*Record, m Moment) {
+	for i, record := range records {
+		r.Report(p, i, record, m)
+	}
 	from, to := r.Refusing(p)
 	for i := from; i < to; i++ {
 		r.startLock(p, i, records[i], m)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,7 @@ type Counter struct {
 	Series string
 	Scope  string // empty for the number
 	Limits []Limit
+	Hash   uint64 // of the plan's Name and the Series, for this process; set by NewPlan
 
 	Main       bool // remembers where else each send was counted, for Refund and Verify
 	Owner      bool // belongs to the second set of the number's rules
@@ -62,7 +64,10 @@ type Limit struct {
 	Index int // in Result.Usages; set by NewPlan
 }
 
-var lastPlanID atomic.Uint64
+var (
+	lastPlanID atomic.Uint64
+	seed       = maphash.MakeSeed()
+)
 
 // NewPlan returns a plan for the counters, with the number's own first.
 func NewPlan(name string, timeout time.Duration, calendar *Calendar, counters []Counter) *Plan {
@@ -80,7 +85,7 @@ func NewPlan(name string, timeout time.Duration, calendar *Calendar, counters []
 
 	for i := range p.Counters {
 		c := &p.Counters[i]
-		c.Limits = slices.Clone(c.Limits)
+		c.Hash, c.Limits = maphash.Comparable(seed, [2]string{name, c.Series}), slices.Clone(c.Limits)
 		for j := range c.Limits {
 			c.Limits[j].Index = p.limits
 			p.limits++

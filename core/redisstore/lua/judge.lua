@@ -1,5 +1,5 @@
--- Where one key stands. From report on, core/internal/store/judge.go has the same
--- functions in the same order.
+-- Where one key stands. From isFull on, core/internal/store/judge.go has the same
+-- functions in the same order, apart from affectsHint, which keeps answers short.
 
 -- withTwin returns a log that also has the sends of the key's format 1 twin, which
 -- the last release may still be writing.
