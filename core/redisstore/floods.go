@@ -131,7 +131,8 @@ func (f *floods) note(k store.Keys, age time.Duration, result *store.Result) {
 			continue
 		}
 		r := &refusal{id: id, lock: result.Locks[i], count: 1, first: now, now: result.Now, asked: asked, answered: now, life: life}
-		if sameKey && (now.Sub(previous.first) < rememberFor || previous.holds(asked)) {
+		renewed := sameKey && previous.count >= floodAfter && asked.Sub(previous.asked) < previous.life
+		if renewed || sameKey && now.Sub(previous.first) < rememberFor {
 			r.count, r.first = previous.count+1, previous.first
 		}
 		for _, limit := range k.Plan.Counters[i].Limits {
