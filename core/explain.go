@@ -13,14 +13,14 @@ const hintMargin = 2000
 
 // A blocker is a limit or a lock that stands, or may soon stand, in a request's way.
 type blocker struct {
-	store.Usage
+	*store.Usage
 	limit  *store.Limit
 	key    int // index in the plan's counters
 	locked bool
 }
 
 // noBlocker has more room than any other.
-var noBlocker = &blocker{Usage: store.Usage{Max: math.MaxInt}, limit: &store.Limit{Order: math.MaxInt}}
+var noBlocker = &blocker{Usage: &store.Usage{Max: math.MaxInt}, limit: &store.Limit{Order: math.MaxInt}}
 
 func (b *blocker) room() int { return max(0, b.Max-b.Used) }
 
@@ -42,13 +42,13 @@ func (c *call) listBlockers() {
 		counter := &c.keys.Plan.Counters[i]
 		for j := range counter.Limits {
 			limit := &counter.Limits[j]
-			if usage := c.result.Usages[limit.Index]; usage.Max > 0 {
+			if usage := &c.result.Usages[limit.Index]; usage.Max > 0 {
 				c.blockers = append(c.blockers, blocker{Usage: usage, limit: limit, key: i})
 			}
 		}
-		if lock := c.result.Locks[i]; lock.EndsIn > 0 {
+		if lock := &c.result.Locks[i]; lock.EndsIn > 0 {
 			limit := limitNamed(counter, lock.Rule)
-			full := store.Usage{Used: limit.Max, Max: limit.Max, FreesIn: lock.EndsIn}
+			full := &store.Usage{Used: limit.Max, Max: limit.Max, FreesIn: lock.EndsIn}
 			c.blockers = append(c.blockers, blocker{Usage: full, limit: limit, key: i, locked: true})
 		}
 	}
@@ -64,11 +64,11 @@ func limitNamed(c *store.Counter, name string) *store.Limit {
 	return &store.Limit{Name: name, Max: 1, Order: maxRules}
 }
 
-// explain turns the store's result into a decision.
-func (c *call) explain() Decision {
+// explain turns the store's result into d, which is zero.
+func (c *call) explain(d *Decision) {
 	c.listBlockers()
 	plan, result := c.keys.Plan, &c.result
-	d := Decision{Allowed: result.Allowed, Phone: c.number.E164(), Challenge: !result.Allowed}
+	d.Allowed, d.Phone, d.Challenge = result.Allowed, c.number.E164(), !result.Allowed
 
 	own := noBlocker // the tightest of the number's own
 	for i := range c.blockers {
@@ -97,7 +97,6 @@ func (c *call) explain() Decision {
 	if c.longest != noBlocker {
 		d.RetryAfter, d.Rule, d.Shared = duration(c.longest.FreesIn), c.longest.limit.Name, plan.Counters[c.longest.key].Shared
 	}
-	return d
 }
 
 // longestWait returns the last to free among the blockers that matter, or

@@ -31,34 +31,36 @@ type door = plumbing.Door[Request, Decision]
 
 // Take judges a request and, if every rule allows it, counts it for all of
 // them. A refusal by a rule is a Decision, not an error.
-func (l *Limiter) Take(ctx context.Context, r Request) (Decision, error) {
-	return l.take(ctx, r, nil)
+func (l *Limiter) Take(ctx context.Context, r Request) (d Decision, err error) {
+	err = l.take(ctx, &r, nil, &d)
+	return d, err
 }
 
-// take calls human, if it is not nil, when a captcha would change the answer.
-func (l *Limiter) take(ctx context.Context, r Request, human func() bool) (Decision, error) {
+// take fills in d. It calls human, if that is not nil, when a captcha would change the answer.
+func (l *Limiter) take(ctx context.Context, r *Request, human func() bool, d *Decision) error {
 	start := l.startTiming()
 	c := newCall(l.policy.Load())
 	defer c.release()
 	c.hasCaptcha = human != nil
 
-	d, err := l.decide(ctx, c, &r, Store.Take)
+	err := l.decide(ctx, c, r, Store.Take, d)
 	if d.Challenge && c.hasCaptcha && human() {
-		r.Human = true
-		d, err = l.decide(ctx, c, &r, Store.Take)
+		r.Human, *d = true, Decision{}
+		err = l.decide(ctx, c, r, Store.Take, d)
 	}
 	if d.Allowed && !c.exempt {
 		d.Receipt = l.writeReceipt(receipt{send: c.result.Send, owner: r.Owner, fallback: c.storeErr != nil}, c.number.Key())
 	}
-	l.observeTake(ctx, start, c, &d, err)
-	return d, err
+	l.observeTake(ctx, start, c, d, err)
+	return err
 }
 
 // Peek reports whether Take would allow the request now, and changes nothing.
-func (l *Limiter) Peek(ctx context.Context, r Request) (Decision, error) {
+func (l *Limiter) Peek(ctx context.Context, r Request) (d Decision, err error) {
 	c := newCall(l.policy.Load())
 	defer c.release()
-	return l.decide(ctx, c, &r, Store.Peek)
+	err = l.decide(ctx, c, &r, Store.Peek, &d)
+	return d, err
 }
 
 // Normalize returns phone as [Decision.Phone] would give it, so that the
@@ -91,34 +93,38 @@ func newCall(p *policy) *call {
 	return c
 }
 
-// release keeps only the buffers, and none of the caller's strings.
+// release keeps the buffers, and none of the caller's strings.
 func (c *call) release() {
 	clear(c.keys.Values[:cap(c.keys.Values)])
-	*c = call{keys: store.Keys{Values: c.keys.Values[:0]}, result: c.result, blockers: c.blockers}
+	c.number, c.keys.Plan, c.storeErr = number{}, nil, nil
+	c.hasCaptcha, c.exempt = false, false
 	calls.Put(c)
 }
 
 // A question is Store.Take or Store.Peek.
 type question func(Store, context.Context, store.Keys, *store.Result) error
 
-func (l *Limiter) decide(ctx context.Context, c *call, r *Request, q question) (Decision, error) {
+// decide leaves d zero if it returns an error.
+func (l *Limiter) decide(ctx context.Context, c *call, r *Request, q question, d *Decision) error {
 	if err := l.admit(c, r); err != nil {
-		return Decision{}, err
+		return err
 	}
 	if c.exempt {
-		return Decision{Allowed: true, Phone: c.number.E164(), Remaining: math.MaxInt}, nil
+		*d = Decision{Allowed: true, Phone: c.number.E164(), Remaining: math.MaxInt}
+		return nil
 	}
 	plan, err := c.policy.plans.forRequest(r, &c.number)
 	if err != nil {
-		return Decision{}, err
+		return err
 	}
 	if err := c.setKeys(plan, r); err != nil {
-		return Decision{}, err
+		return err
 	}
 	if err := l.ask(ctx, c, q); err != nil {
-		return Decision{}, err
+		return err
 	}
-	return c.explain(), nil
+	c.explain(d)
+	return nil
 }
 
 // admit reads the number, and applies the options that need no count.

@@ -13,8 +13,9 @@ type forMiddleware struct{ limiter *Limiter }
 
 func (m forMiddleware) Needs() plumbing.Needs { return m.limiter.policy.Load().needs }
 
-func (m forMiddleware) Take(ctx context.Context, r Request, human func() bool) (Decision, error) {
-	return m.limiter.take(ctx, r, human)
+func (m forMiddleware) Take(ctx context.Context, r Request, human func() bool) (d Decision, err error) {
+	err = m.limiter.take(ctx, &r, human, &d)
+	return d, err
 }
 
 func (m forMiddleware) ReportBadRequest(ctx context.Context, err error, took time.Duration) {

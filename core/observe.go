@@ -116,15 +116,17 @@ func (l *Limiter) emit(ctx context.Context, e Event) {
 	if log == nil || !log.Enabled(ctx, level) {
 		return
 	}
-	attrs := []slog.Attr{
-		slog.String("limiter", e.Limiter), slog.String("phone", e.Phone), slog.String("country", e.Country),
-		slog.String("rule", e.Rule), slog.Duration("took", e.Duration), slog.Bool("fallback", e.Fallback),
+	attrs := []slog.Attr{slog.Duration("took", e.Duration)}
+	for _, field := range [][2]string{
+		{"limiter", e.Limiter}, {"phone", e.Phone}, {"country", e.Country}, {"purpose", e.Purpose},
+		{"rule", e.Rule}, {"scope", string(e.Scope)}, {"value", e.Value},
+	} {
+		if field[1] != "" {
+			attrs = append(attrs, slog.String(field[0], field[1]))
+		}
 	}
-	if e.Purpose != "" {
-		attrs = append(attrs, slog.String("purpose", e.Purpose))
-	}
-	if e.Value != "" {
-		attrs = append(attrs, slog.String("scope", string(e.Scope)), slog.String("value", e.Value))
+	if e.Fallback {
+		attrs = append(attrs, slog.Bool("fallback", true))
 	}
 	if e.Err != nil {
 		attrs = append(attrs, slog.String("error", e.Err.Error()))

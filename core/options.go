@@ -59,7 +59,7 @@ type Options struct {
 	// Observe, if not nil, is called with every outcome, on the caller's goroutine.
 	Observe func(context.Context, Event)
 
-	// Logger records every outcome. With nil, only store outages and mistakes in
+	// Logger records every outcome, the common ones at debug level. With nil, only store outages and mistakes in
 	// wiring are logged, to slog.Default().
 	Logger *slog.Logger
 }
@@ -100,7 +100,7 @@ func New(o Options) (*Limiter, error) {
 // and Exempt in one step, while the limiter serves. It keeps the counts and locks.
 //
 // The other options stay as they are: leave them zero, or as they were given to
-// [New]. Update returns every mistake, and then changes nothing.
+// [New]. Nil Rules are a mistake, unless they were nil before. Update returns every mistake, and then changes nothing.
 func (l *Limiter) Update(o Options) error {
 	var m mistakes
 	now := l.options
@@ -118,6 +118,10 @@ func (l *Limiter) Update(o Options) error {
 		if option.changed {
 			m.under("Options")(option.name, "cannot be changed by Update")
 		}
+	}
+
+	if o.Rules == nil && l.policy.Load().hasOwnRules {
+		m.under("Options")("Rules", "is nil, which would drop the limiter's rules; pass them again, or DefaultRules()")
 	}
 
 	o.Name, o.Region, o.Location, o.Timeout = now.Name, now.Region, now.Location, now.Timeout

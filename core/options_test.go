@@ -103,6 +103,13 @@ func TestABadUpdateChangesNothing(t *testing.T) {
 	}
 }
 
+func TestUpdateDoesNotDropRulesInSilence(t *testing.T) {
+	l := newLimiter(t, core.Options{Rules: parseRules(t, "3/day")})
+	if err := l.Update(core.Options{DenyPrefixes: []string{"+86 170"}}); !strings.Contains(fmt.Sprint(err), "Options.Rules is nil") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUpdateWhileServing(t *testing.T) {
 	rules := []core.Rules{parseRules(t, "50/hour by all"), parseRules(t, "9/minute, 50/2h by all")}
 	l := newLimiter(t, core.Options{Rules: rules[0]})

@@ -56,23 +56,34 @@ func (p *plans) newPlan(counters []store.Counter) *store.Plan {
 	return store.NewPlan(p.options.Name, p.options.Timeout, p.calendar, counters)
 }
 
-func (p *plans) kindOf(r *Request, n *number) requestKind {
-	kind := requestKind{known: r.Known, human: r.Human, owner: r.Owner}
-	if len(p.regions) > 0 {
-		kind.region = p.regions[n.Region()]
+// regionOf returns the number's region if a rule lists it, and otherwise "".
+func (p *plans) regionOf(n *number) string {
+	if len(p.regions) == 0 {
+		return "" // and spare the look-up
 	}
-	if len(p.purposes) > 0 {
-		kind.purpose = p.purposes[lowerWord(r.Purpose)]
+	return p.regions[n.Region()]
+}
+
+// purposeOf returns "" if no rule has a purpose. Otherwise the request needs one
+// that a rule names: an invented purpose must not buy a fresh quota.
+func (p *plans) purposeOf(r *Request) (string, error) {
+	if len(p.purposes) == 0 {
+		return "", nil
 	}
-	return kind
+	purpose, named := p.purposes[lowerWord(r.Purpose)]
+	if !named {
+		return "", errPurpose
+	}
+	return purpose, nil
 }
 
 // forRequest returns the plan by which to take or peek.
 func (p *plans) forRequest(r *Request, n *number) (*store.Plan, error) {
-	kind := p.kindOf(r, n)
-	if len(p.purposes) > 0 && kind.purpose == "" {
-		return nil, errPurpose // an invented purpose must not buy a fresh quota
+	purpose, err := p.purposeOf(r)
+	if err != nil {
+		return nil, err
 	}
+	kind := requestKind{region: p.regionOf(n), purpose: purpose, known: r.Known, human: r.Human, owner: r.Owner}
 	if kind == (requestKind{}) {
 		return p.ordinary, nil
 	}
@@ -86,18 +97,18 @@ func (p *plans) forRequest(r *Request, n *number) (*store.Plan, error) {
 // forStatus returns the counters of strangers and owners alike. What r leaves out
 // narrows nothing: without a purpose, it has those of every purpose.
 func (p *plans) forStatus(r *Request, n *number) ([]store.Counter, error) {
-	kind := p.kindOf(r, n)
-	if len(p.purposes) > 0 && kind.purpose == "" && r.Purpose != "" {
-		return nil, errPurpose
+	purpose, err := p.purposeOf(r)
+	if err != nil && r.Purpose != "" {
+		return nil, err
 	}
 	return p.bothSets(func(rule Rule) bool {
 		switch {
-		case kind.purpose != "" && !rule.appliesFor(kind.purpose), kind.known && rule.By.Shared():
+		case purpose != "" && !rule.appliesFor(purpose), r.Known && rule.By.Shared():
 			return false
 		case !n.given():
 			return rule.By != ByAll
 		}
-		return rule.appliesIn(kind.region)
+		return rule.appliesIn(n.Region())
 	}), nil
 }
 

@@ -21,14 +21,15 @@ type policy struct {
 	denyPrefixes, exempt          map[string]bool // in the form of phone.Number.Key
 	mobileOnly                    bool
 
-	plans *plans
-	needs plumbing.Needs
+	hasOwnRules bool // and not the defaults that nil stands for
+	plans       *plans
+	needs       plumbing.Needs
 }
 
 // newPolicy returns nil if there are any mistakes. The rest of o is checked already.
 func newPolicy(o Options, m *mistakes) *policy {
 	report := m.under("Options")
-	p := &policy{mobileOnly: o.MobileOnly, denyPrefixes: map[string]bool{}, exempt: map[string]bool{}}
+	p := &policy{mobileOnly: o.MobileOnly, hasOwnRules: o.Rules != nil, denyPrefixes: map[string]bool{}, exempt: map[string]bool{}}
 	p.allowCountries = checkedCountries(o.AllowCountries, "AllowCountries", report)
 	if len(o.DenyCountries) > 0 {
 		p.denyCountries = checkedCountries(o.DenyCountries, "DenyCountries", report)

@@ -66,7 +66,7 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 	plan, m := c.plan.Plan, c.plan.Calendar.Moment(c.now)
 	verdict, send, reports := readVerdict(c)
 	if verdict == firstSend {
-		result.Report(plan, 0, &store.Record{Log: store.Log{{At: c.now - 1}, {At: c.now, Sends: 1}}}, m)
+		result.ReportFirstSend(plan, m)
 	}
 	number := func() int64 { return next[int64](&reports) }
 	for len(reports.rest) > 0 {

@@ -17,17 +17,22 @@ type loneSend struct {
 func (l loneSend) at() int64     { return int64(l.stamp >> (idBits + 1)) }
 func (l loneSend) expiry() int64 { return l.at() + int64(l.ttl) }
 
-// pack reports false if e does not fit in a loneSend.
-func pack(e *entry) (l loneSend, ok bool) {
-	if len(e.Log) != 2 || e.Log[1] != (store.Entry{At: e.Log[0].At + 1, Sends: 1}) || e.LockedUntil != 0 || len(e.latest().links) > 0 {
-		return l, false
-	}
-	at := e.Log[1].At
-	l = loneSend{(uint64(at)<<idBits | uint64(e.latest().ID)) << 1, uint32(e.Window), uint32(e.expiry - at)}
-	if e.Daily {
+// newLoneSend reports false if the window is too long to fit.
+func newLoneSend(send store.SendID, window int64, daily bool, expiry int64) (l loneSend, fits bool) {
+	l = loneSend{(uint64(send.At)<<idBits | uint64(send.ID)) << 1, uint32(window), uint32(expiry - send.At)}
+	if daily {
 		l.stamp |= 1
 	}
-	return l, int64(l.window) == e.Window && l.expiry() == e.expiry
+	return l, int64(l.window) == window && l.expiry() == expiry
+}
+
+// pack reports false if e holds more than a loneSend can.
+func pack(e *entry) (l loneSend, fits bool) {
+	first := store.Entry{At: e.Log[0].At + 1, Sends: 1}
+	if len(e.Log) != 2 || e.Log[1] != first || e.LockedUntil != 0 || len(e.latest().links) > 0 {
+		return l, false
+	}
+	return newLoneSend(store.SendID{At: first.At, ID: e.latest().ID}, e.Window, e.Daily, e.expiry)
 }
 
 func (l loneSend) unpack(e *entry) {

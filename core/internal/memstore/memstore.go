@@ -28,8 +28,11 @@ type Store struct {
 // New returns a store of up to maxKeys keys.
 func New(maxKeys int) *Store {
 	// About 4,096 keys a shard keeps each sweep short.
-	shards := 1 << min(14, max(6, bits.Len(uint(maxKeys/4096))))
-	return &Store{seed: maphash.MakeSeed(), maxKeys: int64(maxKeys), shards: make([]shard, shards)}
+	shards := make([]shard, 1<<min(14, max(6, bits.Len(uint(maxKeys/4096)))))
+	for i := range shards {
+		shards[i].lone, shards[i].busy = map[key]loneSend{}, map[key]*entry{}
+	}
+	return &Store{seed: maphash.MakeSeed(), maxKeys: int64(maxKeys), shards: shards}
 }
 
 // A key is a secretly seeded hash, so the store keeps no caller's string. With a
@@ -45,12 +48,40 @@ func (s *Store) shard(k key) *shard   { return &s.shards[s.shardIndex(k)] }
 
 // Take implements [store.Store].
 func (s *Store) Take(_ context.Context, k store.Keys, result *store.Result) error {
+	if len(k.Values) == 1 && s.takeFirst(k, result) {
+		return nil
+	}
 	if s.take(k, result) == nil {
 		return nil
 	}
 	s.makeRoom(len(k.Values))
 	result.Clear(k.Plan)
 	return s.take(k, result)
+}
+
+// takeFirst counts a number's first send, which is what most requests are. It needs
+// no judging. It reports false, and does nothing, in any other case.
+func (s *Store) takeFirst(k store.Keys, result *store.Result) bool {
+	key, main := s.key(k, 0), &k.Plan.Counters[0]
+	sh := s.shard(key)
+	sh.Lock()
+	defer sh.Unlock()
+	if sh.has(key) {
+		return false
+	}
+	m := k.Plan.Calendar.Moment(time.Now().UnixMilli())
+	send, expiry := store.SendID{At: m.Now, ID: sh.newID()}, m.Now+main.Window
+	if main.Daily {
+		expiry = max(expiry, m.DayEnd)
+	}
+	lone, fits := newLoneSend(send, main.Window, main.Daily, expiry)
+	if !fits || sh.sweepIsDue(m.Now) || !s.reserve(1) {
+		return false
+	}
+	sh.saveLone(key, lone)
+	result.Allowed, result.Now, result.Send = true, m.Now, send
+	result.ReportFirstSend(k.Plan, m)
+	return true
 }
 
 func (s *Store) take(k store.Keys, result *store.Result) error {

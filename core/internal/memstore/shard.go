@@ -44,23 +44,34 @@ func (sh *shard) load(k key, spare *entry, now int64) (e *entry, found bool) {
 	return spare, false
 }
 
+func (sh *shard) has(k key) bool {
+	_, isLone := sh.lone[k]
+	return isLone || sh.busy[k] != nil
+}
+
 // save stores an entry that load returned.
 func (sh *shard) save(k key, e *entry) {
-	if sh.lone == nil {
-		sh.lone, sh.busy = map[key]loneSend{}, map[key]*entry{}
-	}
-	if e.expiry < sh.firstExpiry.Load() {
-		sh.firstExpiry.Store(e.expiry)
-	}
 	if e.isBusy {
-		return // it was changed in place
+		return // it was changed in place, and its expiry has not come closer
 	}
-	if l, ok := pack(e); ok {
-		sh.lone[k] = l
+	if l, fits := pack(e); fits {
+		sh.saveLone(k, l)
 		return
 	}
 	delete(sh.lone, k)
 	sh.busy[k] = e.cloneAsBusy()
+	sh.noteExpiry(e.expiry)
+}
+
+func (sh *shard) saveLone(k key, l loneSend) {
+	sh.lone[k] = l
+	sh.noteExpiry(l.expiry())
+}
+
+func (sh *shard) noteExpiry(expiry int64) {
+	if expiry < sh.firstExpiry.Load() {
+		sh.firstExpiry.Store(expiry)
+	}
 }
 
 func (sh *shard) delete(k key) {

@@ -26,10 +26,20 @@ func (r *Record) Refuses(c *Counter, m Moment) bool {
 func (r *Result) Report(p *Plan, i int, record *Record, m Moment) {
 	limits := p.Counters[i].Limits
 	for j := range limits {
-		r.Usages[limits[j].Index] = record.Log.Usage(&limits[j], m)
+		used, allowed, freesIn, fullIn := record.Log.usage(&limits[j], m)
+		r.Usages[limits[j].Index] = Usage{Used: int(used), Max: int(allowed), FreesIn: freesIn, FullIn: fullIn}
 	}
 	if record.LockedUntil > m.Now {
 		r.Locks[i] = Lock{EndsIn: record.LockedUntil - m.Now, Rule: record.LockedBy}
+	}
+}
+
+// ReportFirstSend is Report for a main key that holds only the send just made.
+func (r *Result) ReportFirstSend(p *Plan, m Moment) {
+	limits := p.Counters[0].Limits
+	for j := range limits {
+		l := &limits[j]
+		r.Usages[l.Index] = Usage{Used: 1, Max: l.Max, FreesIn: m.ending(m.Now, l.Per) - m.Now}
 	}
 }
 
@@ -65,7 +75,7 @@ func (r *Result) startLock(p *Plan, i int, record *Record, m Moment) {
 	counter := &p.Counters[i]
 	for j := range counter.Limits {
 		limit := &counter.Limits[j]
-		usage := r.Usages[limit.Index]
+		usage := &r.Usages[limit.Index]
 		if limit.Lockout == 0 || !usage.Full() || r.fullWithoutLockout(p, counter.Scope) {
 			continue
 		}

@@ -27,8 +27,9 @@ func TestABusyKeyStaysSmallAndCloseToExact(t *testing.T) {
 			t.Errorf("windows %v: the log grew to %d entries", c.windows, longest)
 		}
 		for _, per := range c.windows {
-			exact := int(per / step)
-			if used := r.Log.Usage(&Limit{Max: 1, Per: per}, calendar.Moment(3*day-step)).Used; used < exact || used > exact+exact/MergeSlices {
+			exact := per / step
+			used, _, _, _ := r.Log.usage(&Limit{Max: 1, Per: per}, calendar.Moment(3*day-step))
+			if used < exact || used > exact+exact/MergeSlices {
 				t.Errorf("%d sends count in %d ms, want about %d", used, per, exact)
 			}
 		}

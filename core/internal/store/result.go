@@ -32,7 +32,7 @@ type Usage struct {
 }
 
 // Full reports whether the limit refuses.
-func (u Usage) Full() bool { return u.Max > 0 && u.Used >= u.Max }
+func (u *Usage) Full() bool { return u.Max > 0 && u.Used >= u.Max }
 
 // A Lock is a key's lock-out. The zero Lock is off.
 type Lock struct {
@@ -43,17 +43,18 @@ type Lock struct {
 
 // Clear empties r for a call with the plan p, and reuses its memory.
 func (r *Result) Clear(p *Plan) {
-	usages := slices.Grow(r.Usages[:0], p.limits)[:p.limits]
-	locks := slices.Grow(r.Locks[:0], len(p.Counters))[:len(p.Counters)]
-	clear(usages)
-	clear(locks)
-	*r = Result{Usages: usages, Locks: locks}
+	r.Allowed, r.Now, r.Send = false, 0, SendID{}
+	r.Usages = slices.Grow(r.Usages[:0], p.limits)[:p.limits]
+	r.Locks = slices.Grow(r.Locks[:0], len(p.Counters))[:len(p.Counters)]
+	clear(r.Usages)
+	clear(r.Locks)
 }
 
 // Refuses reports whether key i is locked or has a full limit.
 func (r *Result) Refuses(p *Plan, i int) bool {
-	for _, limit := range p.Counters[i].Limits {
-		if r.Usages[limit.Index].Full() {
+	limits := p.Counters[i].Limits
+	for j := range limits {
+		if r.Usages[limits[j].Index].Full() {
 			return true
 		}
 	}

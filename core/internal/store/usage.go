@@ -57,26 +57,24 @@ func (log Log) lastFull(l *Limit, start int) (i int, found bool) {
 	return 0, false
 }
 
-// Usage says where l stands.
-func (log Log) Usage(l *Limit, m Moment) Usage {
+// usage returns the fields of a [Usage].
+func (log Log) usage(l *Limit, m Moment) (used, allowed, freesIn, fullIn int64) {
 	start := log.firstAfter(m.cutoff(l.Per))
-	used, allowed := log.tally(l, start)
-	u := Usage{Used: int(used), Max: int(allowed)}
+	used, allowed = log.tally(l, start)
 	if used == 0 {
-		return u
+		return 0, allowed, 0, 0
 	}
 	expiresIn := func(i int) int64 { return m.ending(log[i].At, l.Per) - m.Now }
 
 	last, found := log.lastFull(l, start)
 	// A calendar day's sends all expire together, so its earned room cannot run out first.
 	if !found || used < allowed && l.Per == Midnight {
-		u.FreesIn = expiresIn(log.nthNewest(used))
-		return u
+		return used, allowed, expiresIn(log.nthNewest(used)), 0
 	}
-	u.FreesIn = expiresIn(last)
-	for i := start; used < allowed; i++ {
-		u.FullIn = expiresIn(i)
-		used, allowed = log.tally(l, i+1)
+	usedThen, allowedThen := used, allowed
+	for i := start; usedThen < allowedThen; i++ {
+		fullIn = expiresIn(i)
+		usedThen, allowedThen = log.tally(l, i+1)
 	}
-	return u
+	return used, allowed, expiresIn(last), fullIn
 }
