@@ -22,7 +22,7 @@ func (a *attempt) setNumber(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errNoNumber
 	}
-	a.request.Phone = strings.Clone(text) // or a store could keep a whole URL alive
+	a.request.Phone = text
 	return nil
 }
 
@@ -33,7 +33,7 @@ func (a *attempt) describe() error {
 	askOwner := cfg.Owner != nil && !request.Owner
 
 	// The limiter reads the number itself, so do it here only if there is a use for it.
-	if askKnown || askOwner || a.earlier != nil || strings.HasPrefix(request.Phone, " ") {
+	if askKnown || askOwner || a.earlier != nil || hasSpaceBeforeDigits(request.Phone) {
 		e164, err := readNumber(a.rewound(), *request, a.needs.Region)
 		if err != nil {
 			return limiterFault(err)
@@ -71,7 +71,7 @@ func (a *attempt) findPurpose() error {
 	case err != nil:
 		return purposeFault(err)
 	}
-	a.request.Purpose = strings.Clone(purpose)
+	a.request.Purpose = purpose
 	return nil
 }
 

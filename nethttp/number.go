@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"github.com/smslimit/smslimit/core"
 	"github.com/smslimit/smslimit/core/phone"
@@ -43,11 +44,17 @@ func readNumberIn(r *http.Request, text, country string) (string, error) {
 	return number.E164(), err
 }
 
-// mayHaveLostPlus reports whether text starts with a space that URL decoding
+// hasSpaceBeforeDigits finds where a plus would have stood, as in "( 1) 312" or "tel: 1312".
+func hasSpaceBeforeDigits(text string) bool {
+	first := strings.IndexFunc(text, unicode.IsDigit)
+	return first > 0 && strings.Contains(text[:first], " ")
+}
+
+// mayHaveLostPlus reports whether text has a space that URL decoding
 // could have made of a plus. It goes by the request, so that it also holds for a
 // number that the application's own KeyFunc or handler has decoded.
 func mayHaveLostPlus(r *http.Request, text string) bool {
-	if !strings.HasPrefix(text, " ") {
+	if !hasSpaceBeforeDigits(text) {
 		return false
 	}
 	if hasValue(r.URL.RawQuery, text) {

@@ -26,7 +26,7 @@ func dial(digits string, home *dialPlan) (Number, error) {
 		n := Number{digits, code}
 		return n, n.check()
 	}
-	if code.main().lengths.has(len(national)) && code.main().hasTrunk(national) {
+	if code.main().lengths.has(len(national)) && code.main().findTrunk(national) != nil {
 		// Each further trunk prefix would make another key for the same phone.
 		return dial(code.prefix+national, nil)
 	}
@@ -84,21 +84,24 @@ func splitInternational(digits string) (code *callingCode, national string, ok b
 	return code, national, ok
 }
 
-// hasTrunk reports whether digits start with what may be a trunk or carrier prefix.
-func (p *dialPlan) hasTrunk(digits string) bool {
-	return !p.code.looksMobile(digits) && p.trunk.matches(digits)
+// findTrunk returns the indexes of what may be a trunk or carrier prefix, and of its
+// groups. It returns nil if digits start with none.
+func (p *dialPlan) findTrunk(digits string) []int {
+	if p.code.looksMobile(digits) || !p.trunk.outline().fits(digits) {
+		return nil
+	}
+	return p.trunk.regexp().FindStringSubmatchIndex(digits)
 }
 
 // stripTrunk removes a trunk or carrier prefix, unless it is part of the number.
 func (p *dialPlan) stripTrunk(digits string) (national string, ok bool) {
-	if !p.hasTrunk(digits) {
+	match := p.findTrunk(digits)
+	if match == nil {
 		return digits, p.lengths.has(len(digits))
 	}
-	trunk := p.trunk.regexp()
-	match := trunk.FindStringSubmatchIndex(digits)
 	national = digits[match[1]:]
 	if p.trunkRewrite != "" && match[len(match)-1] >= 0 {
-		national = string(trunk.ExpandString(nil, p.trunkRewrite, digits, match)) + national
+		national = string(p.trunk.regexp().ExpandString(nil, p.trunkRewrite, digits, match)) + national
 	}
 	if p.general.matches(digits) && !p.general.matches(national) {
 		national = digits

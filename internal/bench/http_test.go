@@ -126,7 +126,10 @@ func worldwide(n int) func(int) string {
 	for i := 0; len(all) < n; i++ {
 		if example := phonenumbers.GetExampleNumberForTypeInRegion(regions[i%len(regions)], phonenumbers.MOBILE); example != nil {
 			text := phonenumbers.Format(example, phonenumbers.E164)
-			all = append(all, fmt.Sprintf("%s%04d", text[:len(text)-4], rng.IntN(10_000)))
+			text = fmt.Sprintf("%s%04d", text[:len(text)-4], rng.IntN(10_000))
+			if phonenumbers.IsValidNumber(must(phonenumbers.Parse(text, ""))) { // a small country has few
+				all = append(all, text)
+			}
 		}
 	}
 	return func(i int) string { return all[i] }
