@@ -11,6 +11,7 @@ const (
 	refused = iota
 	allowed
 	firstSend // allowed, and the main key holds only this send
+	notJudged // peek reports every key, which says it all
 )
 
 // answerDamaged is the script's answer for a key that it cannot read.
@@ -43,31 +44,22 @@ func next[T int64 | string](l *list) (value T) {
 	return value
 }
 
-// readVerdict reads the start of an answer to take or peek, and returns the rest.
-func readVerdict(c *call) (verdict int64, send store.SendID, reports list) {
-	if c.answer == int64(firstSend) { // short for a first send with nothing to report
-		return firstSend, store.SendID{At: c.now, ID: c.firstID}, list{}
-	}
-	reports = newList(c.answer)
-	verdict, send.At = next[int64](&reports), next[int64](&reports)
-	switch {
-	case c.part.from > 0:
-		send = c.send
-	case verdict == firstSend:
-		send.ID = c.firstID
-	default:
-		send.ID = c.firstID + uint32(c.request)
-	}
-	return verdict, send, reports
-}
-
-// readJudgement adds an answer to take or peek to result: see Record:report in lua/judge.lua.
+// readJudgement adds an answer to take or peek to result: see report in lua/judge.lua.
 func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.SendID, err error) {
+	// With nothing to report, the answer is the bare verdict.
+	verdict, bare := c.answer.(int64)
+	var reports list
+	if !bare {
+		reports = newList(c.answer)
+		verdict = next[int64](&reports)
+	}
 	plan, m := c.plan.Plan, c.plan.Calendar.Moment(c.now)
-	verdict, send, reports := readVerdict(c)
+	send = c.send
 	if verdict == firstSend {
+		send = store.SendID{At: c.now, ID: c.firstID}
 		result.ReportFirstSend(plan, m)
 	}
+
 	number := func() int64 { return next[int64](&reports) }
 	for len(reports.rest) > 0 {
 		i, lockStarted := c.part.from+int(number())-1, number() == 1
@@ -75,8 +67,11 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 			return false, send, errBadReply
 		}
 		if formatOf(&plan.Counters[i]) == 1 {
-			record := decode1(next[string](&reports))
+			record := decode1(next[string](&reports), make(store.Log, 0, 12))
 			result.Report(plan, i, &record, m)
+			if i == 0 && verdict == allowed {
+				send = store.SendID{At: record.Log[len(record.Log)-1].At, ID: c.firstID + uint32(c.request)}
+			}
 		} else {
 			result.Locks[i] = store.Lock{EndsIn: number(), Rule: next[string](&reports)}
 			for _, limit := range plan.Counters[i].Limits {
@@ -87,6 +82,12 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 	}
 	if reports.bad {
 		return false, send, errBadReply
+	}
+
+	for i := c.part.from; i < c.part.to && verdict == notJudged; i++ {
+		if result.Refuses(plan, i) {
+			verdict = refused
+		}
 	}
 	return verdict != refused, send, nil
 }

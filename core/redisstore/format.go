@@ -30,14 +30,13 @@ func formatOf(c *store.Counter) int {
 	return 1
 }
 
-// decode1 reads a value of format 1 that the script has checked.
-func decode1(value string) store.Record {
-	record := store.Record{Log: make(store.Log, 1, 4)}
+// decode1 reads a value of format 1 that the script has checked, into the memory of log.
+func decode1(value string, log store.Log) store.Record {
+	log = append(log, store.Entry{})
 	if len(value) < headerSize {
-		return record
+		return store.Record{Log: log} // the key does not exist
 	}
 	nameEnd := min(len(value), headerSize+int(value[headerSize-1]))
-	record.LockedUntil, record.LockedBy = bigEndian(value[7:13]), value[headerSize:nameEnd]
 
 	var total int64
 	for rest := value[nameEnd:]; len(rest) >= singleSize; {
@@ -46,10 +45,10 @@ func decode1(value string) store.Record {
 			sends, size = bigEndian(rest[7:11]), mergedSize
 		}
 		total += sends
-		record.Log = append(record.Log, store.Entry{At: bigEndian(rest[:6]), Sends: total})
+		log = append(log, store.Entry{At: bigEndian(rest[:6]), Sends: total})
 		rest = rest[min(size, len(rest)):]
 	}
-	return record
+	return store.Record{Log: log, LockedUntil: bigEndian(value[7:13]), LockedBy: value[headerSize:nameEnd]}
 }
 
 func bigEndian(s string) (n int64) {

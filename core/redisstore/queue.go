@@ -101,7 +101,7 @@ func (q *queue) claimWork(now time.Time) bool {
 		return false
 	}
 	batches, calls := q.load(now)
-	q.hasWorker = batches < maxBatches && calls+q.window.batchSize() <= q.window.size()
+	q.hasWorker = batches < q.window.batches() && calls+q.window.batchSize() <= q.window.size()
 	return q.hasWorker
 }
 

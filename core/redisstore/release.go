@@ -61,8 +61,10 @@ func (s *redisStore) startUndo(r *request, counters []int, send store.SendID) (c
 
 // undoLate takes back a send that was allowed after its caller had been told 503.
 func (s *redisStore) undoLate(r *request, c *call) {
-	verdict, send, _ := readVerdict(c)
-	for i := c.part.from; verdict != refused && i < c.part.to; i++ {
+	var result store.Result
+	result.Clear(r.plan.Plan)
+	wasAllowed, send, _ := readJudgement(c, &result)
+	for i := c.part.from; wasAllowed && i < c.part.to; i++ {
 		s.startCleanUp(r, undo, r.key(i), send)
 	}
 }

@@ -34,7 +34,7 @@ var luaFiles embed.FS
 
 // Lua defines its functions anew on every run, so each action gets only the files that it needs.
 var (
-	script = withConstants(lua("start", "first", "usage", "record", "format", "keys") +
+	script = withConstants(lua("start", "first", "usage", "header", "format1", "format2", "keys") +
 		"if action == 'take' or action == 'peek' then\n" + lua("count", "judge", "take") +
 		"else\n" + lua("release") + "end\n")
 	scriptSHA = fmt.Sprintf("%x", sha1.Sum([]byte(script)))
@@ -61,7 +61,7 @@ func withConstants(text string) string {
 		"SLIDING_1": sliding1, "DAILY_1": daily1, "SLIDING_2": sliding2, "DAILY_2": daily2,
 		"HEADER_SIZE": headerSize, "ENTRY_SIZE": entrySize, "MAX_TOP_BYTE": maxTopByte,
 		"SINGLE_SIZE": singleSize, "MERGED_SIZE": mergedSize, "MERGED_MARK": mergedMark, "LINK_SIZE": linkSize,
-		"RUN_ARGUMENTS": runArguments, "REFUSED": refused, "ALLOWED": allowed, "FIRST_SEND": firstSend,
+		"RUN_ARGUMENTS": runArguments, "NOT_JUDGED": notJudged, "REFUSED": refused, "ALLOWED": allowed, "FIRST_SEND": firstSend,
 	} {
 		constants[name] = strconv.Itoa(value)
 	}

@@ -3,7 +3,8 @@ package redisstore
 import "time"
 
 const (
-	minWindow = 32
+	minWindow     = 32
+	nearRoundTrip = 700 * time.Microsecond
 
 	// Until it falls behind, a server is assumed to keep up with this much.
 	assumedCalls          = 128
@@ -28,6 +29,14 @@ func (w *window) size() int {
 		return max(w.calls, assumedCalls, assumedPerMillisecond*int(w.roundTrip.Milliseconds()))
 	}
 	return w.calls
+}
+
+// batches is how many may be in flight. A near server works best with a few large ones.
+func (w *window) batches() int {
+	if 0 < w.roundTrip && w.roundTrip < nearRoundTrip {
+		return maxBatches / 2
+	}
+	return maxBatches
 }
 
 // batchSize keeps several batches in flight, or the server would idle during a round trip.

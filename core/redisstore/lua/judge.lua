@@ -3,7 +3,7 @@
 
 -- withTwin returns a log that also has the sends of the key's format 1 twin, which
 -- the last release may still be writing.
-function Record:withTwin()
+function Format2:withTwin()
   local twin, entries, i, j = self.twin, { self:entryBytes(0, 0) }, 0, 0
   while i < self.size or j < twin.size do
     local twinIsNext = i == self.size or j < twin.size and twin:timeAt(j + 1) < self:timeAt(i + 1)
@@ -12,12 +12,16 @@ function Record:withTwin()
     local time = twinIsNext and twin:timeAt(j) or self:timeAt(i)
     entries[#entries + 1] = pack48(time) .. pack32(sends + twin:totalsAt(j)) .. pack32(earned)
   end
-  return newRecord(self.header, table.concat(entries), 1)
+  return decode2(self.header, table.concat(entries), 1)
 end
 
 -- log returns all the sends that the key is judged by.
-function Record:log()
-  self:count()
+function Format1:log()
+  return self
+end
+
+function Format2:log()
+  if self.added > 0 then self:addSends() end
   if not self.twin then return self end
   if self.bothFor ~= self.bytes then self.both, self.bothFor = self:withTwin(), self.bytes end
   return self.both
@@ -56,13 +60,14 @@ function Record:affectsHint()
 end
 
 -- report adds the key to an answer. A format 1 key is small, so Go gets its bytes.
-function Record:report(answer, lockStarted)
+function Format1:report(answer, lockStarted)
   local n = #answer
-  answer[n + 1], answer[n + 2] = self.counter.index, lockStarted and 1 or 0
-  if self.header.format == 1 then
-    answer[n + 3] = self:encode1()
-    return
-  end
+  answer[n + 1], answer[n + 2], answer[n + 3] = self.counter.index, lockStarted, self:encode()
+end
+
+function Format2:report(answer, lockStarted)
+  local n = #answer
+  answer[n + 1], answer[n + 2] = self.counter.index, lockStarted
   answer[n + 3], answer[n + 4] = max(0, self.header.lockedUntil - now), self.header.lockedBy
   for _, limit in ipairs(self.counter.limits) do
     n = #answer
@@ -102,13 +107,13 @@ end
 
 -- refuse starts locks on the number's own keys or, if those allow, on the others.
 local function refuse(held)
-  local answer, ownRefused = { REFUSED, now }, false
+  local answer, ownRefused = { REFUSED }, false
   for _, record in ipairs(held) do -- the number's own come first
     local own, refused = record.counter.own, record:refuses()
     local lockStarted = refused and (own or not ownRefused) and record:startLock(held)
     ownRefused = ownRefused or own and refused
     record:widen()
-    if record:affectsHint() then record:report(answer, lockStarted) end
+    if record:affectsHint() then record:report(answer, lockStarted and 1 or 0) end
   end
   return answer
 end

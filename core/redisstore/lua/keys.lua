@@ -2,6 +2,7 @@
 
 local fetched = {} -- values that were read ahead, by key; false for a key that does not exist
 local records = {} -- by key; false for a damaged key
+local headers = {} -- by their bytes, since most keys of a run have the same
 
 local function read(key)
   if fetched[key] ~= nil then return fetched[key] end
@@ -11,41 +12,22 @@ local function read(key)
   error(value.err)
 end
 
--- load starts a record with the given header if the key does not exist.
-local function load(key, header)
-  if records[key] ~= nil then return records[key] end
-  local value, record = read(key), nil
-  if value then
-    record = decode(value) or false
-  else
-    record = newRecord(header, emptyLog, 1)
-    if header.format == 1 then record.sends = {} end
-  end
-  records[key] = record
-  return record
+local function decode(bytes)
+  local headerEnd = HEADER_SIZE + (byte(bytes, HEADER_SIZE) or 0)
+  if #bytes < headerEnd then return nil end
+  local headerBytes = sub(bytes, 1, headerEnd)
+  local header = headers[headerBytes] or decodeHeader(headerBytes)
+  if not header then return nil end
+  headers[headerBytes] = header
+  if header.format == 1 then return decode1(header, bytes, headerEnd + 1) end
+  return decode2(header, bytes, headerEnd + 3) -- after the two bytes of compactAt
 end
 
-function Record:save1(key)
-  -- An instance in another zone may have set a later midnight.
-  if action ~= 'take' or self.stored and call('PTTL', key) > tonumber(self:lifetime()) then
-    call('SET', key, self:encode1(), 'XX', 'KEEPTTL')
-  else
-    call('SET', key, self:encode1(), 'PX', self:lifetime())
+-- load calls unused for the record of a key that does not exist.
+local function load(key, unused, counter)
+  if records[key] == nil then
+    local value = read(key)
+    records[key] = not value and unused(counter) or value and decode(value) or false
   end
-end
-
--- save2 writes only the changed entries if it can, which keeps replication small.
-function Record:save2(key)
-  local rebuilt = self.position == 1
-  if rebuilt or self.changedFrom == 0 then
-    call('SET', key, self:encode2(), 'PX', self:lifetime())
-    return
-  end
-  local offset = self.position - 1 + self.changedFrom * ENTRY_SIZE
-  call('SETRANGE', key, text(offset), sub(self.bytes, offset + 1))
-  if action == 'take' then call('PEXPIRE', key, self:lifetime()) end
-end
-
-function Record:save(key)
-  if self.header.format == 1 then self:save1(key) else self:save2(key) end
+  return records[key]
 end

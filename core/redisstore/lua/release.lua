@@ -2,21 +2,12 @@
 -- act on a number's main key, and answer with the send's time and the links to the
 -- keys that must give it up too.
 
-local nothing = {}
+local nothing, noLinks = {}, {}
+local isUnverified = UNVERIFIED_LINKS
 
 function Record:empty()
   local sends, earned = self:between(0, self.size)
   return sends + earned == 0 and self.header.lockedUntil <= now
-end
-
-function Record:uncountEntry(index, earns)
-  local changed = {}
-  for i = index, self.size do
-    local sends, earned = self:totalsAt(i)
-    changed[#changed + 1] = sub(self:entryBytes(i, i), 1, 6) .. pack32(sends - 1) .. pack32(earned + earns)
-  end
-  self:replaceFrom(index, table.concat(changed))
-  if self.sends then self.sends[index] = nil end
 end
 
 -- uncount is store.Record.Uncount, and reports whether it found a send to take out.
@@ -29,10 +20,10 @@ end
 
 -- A send is named by its time in 6 bytes and its ID in 4.
 function Record:remove(send)
-  for i, stored in pairs(self.sends or nothing) do
-    if sub(stored, 1, 6) .. sub(stored, 8, SINGLE_SIZE) == send then
+  for i, entry in ipairs(self.entries or nothing) do
+    if byte(entry, 7) ~= MERGED_MARK and sub(entry, 1, 6) .. sub(entry, 8, SINGLE_SIZE) == send then
       self:uncountEntry(i, 0)
-      return { unpack48(send, 1), sub(stored, SINGLE_SIZE + 1) }
+      return #entry > SINGLE_SIZE and { unpack48(send, 1), sub(entry, SINGLE_SIZE + 1) } or noLinks
     end
   end
   return nothing
@@ -41,15 +32,16 @@ end
 -- verify unlinks the latest send from the keys of unverified sends, unless an
 -- owner's send is as late.
 function Record:verify(owners)
-  local latest, at = self.sends and self.sends[self.size], self:timeAt(self.size)
-  if not latest or owners and owners.size > 0 and owners:timeAt(owners.size) >= at then return nothing end
-  local isUnverified, kept, unlinked = UNVERIFIED_LINKS, '', ''
+  local latest, at = self.entries and self.entries[self.size], self:timeAt(self.size)
+  local byOwner = owners and owners.size > 0 and owners:timeAt(owners.size) >= at
+  if not latest or byte(latest, 7) == MERGED_MARK or byOwner then return nothing end
+  local kept, unlinked = '', ''
   for position = SINGLE_SIZE + 1, #latest, LINK_SIZE do
     local link = sub(latest, position, position + LINK_SIZE - 1)
     if isUnverified[byte(link)] then unlinked = unlinked .. link else kept = kept .. link end
   end
   if unlinked == '' then return nothing end
-  self:setSend(sub(latest, 8, SINGLE_SIZE), kept)
+  self.entries[self.size] = sub(latest, 1, 6) .. char(#kept / LINK_SIZE) .. sub(latest, 8, SINGLE_SIZE) .. kept
   self.changedFrom = self.size
   return { at, unlinked }
 end
@@ -61,7 +53,8 @@ function Record:undo(send)
   if removed and self.header.lockedUntil > now then self:setLock(now, '') end
 end
 
-local unused = newHeader(1, 0, false, 0, '')
+local unusedRecord = decode1(newHeader(1, 0, false, 0, ''), '', 1) -- no action here changes it
+local function unused() return unusedRecord end
 
 local function answer(k, send)
   if action == 'read' then return { read(keys[k]) or '' } end

@@ -4,9 +4,10 @@
 --   start.lua    the arguments and the time
 --   first.lua    a number's first send, which needs none of the rest
 --   usage.lua    where a limit stands, given a log of sends
---   record.lua   what one key holds
---   format.lua   records as bytes
---   keys.lua     reading and writing keys
+--   header.lua   what both stored formats start with
+--   format1.lua  the record of a number
+--   format2.lua  the record of any other key
+--   keys.lua     reading keys
 -- and then either
 --   count.lua    adding sends to a record
 --   judge.lua    whether a key refuses, and locks

@@ -1,5 +1,4 @@
--- The actions take and peek. An answer is a verdict, the time of the send, and what
--- Record:report adds.
+-- The actions take and peek. An answer is a verdict, and then what report adds.
 
 local counters = cjson.decode(countersJSON) -- see scriptCounter in plan.go
 local held = {} -- the record of each counter, for the request at hand
@@ -7,7 +6,7 @@ local held = {} -- the record of each counter, for the request at hand
 -- Read the format 2 keys and their twins in one call.
 local wanted = {}
 for i, counter in ipairs(counters) do
-  counter.index, counter.header = i, newHeader(counter.format, counter.window, counter.daily, 0, '')
+  counter.index = i
   for offset = counter.offset, counter.format == 2 and counter.offset + (counter.twin and 1 or 0) or -1 do
     for k = routingKeys + 1 + offset, #keys, keysPerRequest do
       if fetched[keys[k]] == nil then wanted[#wanted + 1], fetched[keys[k]] = keys[k], false end
@@ -21,14 +20,14 @@ for i, value in ipairs(wanted[1] and call('MGET', unpack(wanted)) or wanted) do 
 local function hold(k, from, to)
   for i = from, to do
     local counter = counters[i]
-    local record = load(keys[k + counter.offset], counter.header)
+    local record = load(keys[k + counter.offset], start, counter)
     if not record or record.header.format ~= counter.format then return false end
     held[i], record.counter = record, counter
 
     local twin = counter.twin and fetched[keys[k + counter.offset + 1]] or twinValue ~= '' and twinValue
     if twin and not record.twin then
       record.twin = decode(twin)
-      if not record.twin then return false end
+      if not record.twin or record.twin.header.format ~= 1 then return false end
       local lock = record.twin.header
       if lock.lockedUntil > max(now, record.header.lockedUntil) then record:setLock(lock.lockedUntil, lock.lockedBy) end
     end
@@ -38,8 +37,8 @@ end
 
 local function peek(k)
   if not hold(k, 1, #counters) then return DAMAGED end
-  local answer = { judge(held, 1) and ALLOWED or REFUSED, now }
-  for _, record in ipairs(held) do record:report(answer, false) end
+  local answer = { NOT_JUDGED }
+  for _, record in ipairs(held) do record:report(answer, 0) end
   return answer
 end
 
@@ -50,14 +49,11 @@ local function allow(from, verdict, id, links)
   for i = from, #counters do
     local record = held[i]
     record:widen()
-    record.added, record.room = record.added + 1, record.room > 1 and record.room - 1
-    if record.header.format == 1 then
-      record:count()
-      record:setSend(pack32(id), i == 1 and links or '')
-    end
+    record:count(id, i == 1 and links or '')
+    record.room = record.room > 1 and record.room - 1
     if not record.counter.shared and record:affectsHint() then
-      answer = answer or { verdict, i == 1 and record:timeAt(record.size) or now }
-      record:report(answer, false)
+      answer = answer or { verdict }
+      record:report(answer, 0)
     end
   end
   return answer
@@ -74,7 +70,7 @@ local function take(k, request, links)
 
   if not hold(k, 1, 1) then return DAMAGED end
   if not judge(held, 1) then return refuse(held) end
-  return allow(1, ALLOWED, firstID + request, links) or { ALLOWED, now }
+  return allow(1, ALLOWED, firstID + request, links) or ALLOWED
 end
 
 for request = 1, requests do
@@ -89,9 +85,11 @@ if action == 'peek' then return reply end
 
 for key, record in pairs(records) do
   if record and record.counter then
-    record:count()
-    if record.changedFrom and record:compactionIsDue() then record:compact() end
-    if record.changedFrom then record:save(key) end
+    if record.header.format == 2 and record.added > 0 then record:addSends() end
+    if record.changedFrom then
+      if record:compactionIsDue() then record:compact() end
+      record:save(key)
+    end
   end
 end
 return reply

@@ -1,10 +1,10 @@
 -- core/internal/store/usage.go has the same methods in the same order, and explains a log.
 --
--- Here a log is read in place, so that a decision costs the same however long it is.
--- Its entries 0 to size are in bytes from position on, as in format 2.
+-- A record is what one key holds. Its log has the entries 0 to self.size, which
+-- format1.lua and format2.lua read with timeAt and totalsAt.
 --
--- Methods are also quicker to define than local functions that call each other, and
--- the script defines them on every run.
+-- Methods are quicker to define than local functions that call each other, and the
+-- script defines them on every run.
 
 local Record = {}
 Record.__index = Record
@@ -15,21 +15,6 @@ end
 
 local function ending(start, length)
   return length == MIDNIGHT and dayEnd or start + length
-end
-
-local function unpack48(bytes, position)
-  local a, b, c, d, e, f = byte(bytes, position, position + 5)
-  return ((((a * 256 + b) * 256 + c) * 256 + d) * 256 + e) * 256 + f
-end
-
-function Record:timeAt(i)
-  return unpack48(self.bytes, self.position + i * ENTRY_SIZE)
-end
-
-function Record:totalsAt(i)
-  local position = self.position + i * ENTRY_SIZE + 6
-  local a, b, c, d, e, f, g, h = byte(self.bytes, position, position + 7)
-  return ((a * 256 + b) * 256 + c) * 256 + d, ((e * 256 + f) * 256 + g) * 256 + h
 end
 
 function Record:firstAfter(time)
