@@ -3,6 +3,8 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,8 +33,8 @@ type call struct {
 	send      store.SendID // for a take without the main key: what that has counted
 	twinValue string
 	priority  priority
-	flooded   func() bool // if set, it reports that the call can be refused without being sent
-	alone     bool        // it shares its run of the script with no other call
+	floodIDs  []floodID // if one of these is flooded by then, the call is not sent
+	alone     bool      // it shares its run of the script with no other call
 
 	queuedAt, deadline time.Time
 
@@ -49,6 +51,10 @@ type call struct {
 
 // weight is a measure of the script's work for c.
 func (c *call) weight() int { return len(c.keys) + c.part.limits }
+
+func (c *call) hasFormat2() bool {
+	return slices.ContainsFunc(c.keys, func(key string) bool { return strings.HasPrefix(key, prefix2) })
+}
 
 func (c *call) finish(err error) {
 	c.err = err

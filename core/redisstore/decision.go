@@ -16,9 +16,9 @@ import (
 type decision struct {
 	store *redisStore
 	*request
-	action  action
-	result  *store.Result
-	flooded func() bool // see call
+	action   action
+	result   *store.Result
+	floodIDs []floodID // see call
 
 	ranAfter time.Time // of the first step
 	counted  []int     // the counters that steps have counted on so far
@@ -117,7 +117,7 @@ func (d *decision) newCall(a action, p part) *call {
 	c := &call{action: a, plan: d.plan, part: p, keys: d.keysOf(p.from, p.to)}
 	switch {
 	case a == take && p.from == 0:
-		c.argument, c.flooded = d.links, d.flooded
+		c.argument, c.floodIDs = d.links, d.floodIDs
 	case a == take:
 		c.send, c.priority = d.result.Send, continuing
 	}

@@ -50,6 +50,7 @@ const (
 // so that one that fails holds up no other.
 type layout struct {
 	client      redis.UniversalClient
+	floods      *floods     // for the queues
 	clientClock clientClock // nil for the servers' own clocks
 
 	// At most one of these is set.
@@ -65,8 +66,8 @@ type layout struct {
 	servers sync.Map // by address
 }
 
-func newLayout(client redis.UniversalClient) *layout {
-	l := &layout{client: client}
+func newLayout(client redis.UniversalClient, floods *floods) *layout {
+	l := &layout{client: client, floods: floods}
 	l.main = sync.OnceValue(func() *server { return newServer(l, client) })
 	switch c := unwrap(client).(type) {
 	case clusterClient:

@@ -26,6 +26,7 @@ var errOverloaded = errors.New("more requests than Redis can answer in time")
 // the server anything.
 type queue struct {
 	server *server
+	floods *floods
 
 	mu         sync.Mutex
 	waiting    [priorities][]*call
@@ -162,7 +163,7 @@ func (q *queue) fill(b *batch, p priority) {
 		switch {
 		case c.abandoned.Load():
 			c.finish(errTimeout)
-		case c.flooded != nil && c.flooded():
+		case q.floods.anyHolds(c.floodIDs):
 			c.finish(errFlooded)
 		case b.sentAt.Sub(c.queuedAt) > q.window.patience(c.deadline.Sub(c.queuedAt)):
 			q.turnedAway = b.sentAt

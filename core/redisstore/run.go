@@ -14,7 +14,7 @@ const (
 	// The keys and limits of one run, which keeps it short enough not to stall a shared server.
 	maxRunWeight = 768
 
-	runArguments = 14 // before those of the requests
+	runArguments = 15 // before those of the requests
 )
 
 // A run is one execution of the script, for calls that differ only in their keys
@@ -45,6 +45,7 @@ type runKind struct {
 	action         action
 	planID         uint64
 	from, to, keys int
+	hasFormat2     bool
 	hashTag        string // empty where a run may span hash tags
 }
 
@@ -52,7 +53,7 @@ type runKind struct {
 func groupIntoRuns(calls []*call, t topology) (runs []*run) {
 	open := map[runKind]*run{}
 	for _, c := range calls {
-		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys)}
+		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys), hasFormat2: c.hasFormat2()}
 		if t != oneServer {
 			kind.hashTag = hashTag(c.keys[0])
 		}
@@ -102,7 +103,7 @@ func (r *run) prepare(clock serverClock, t topology) {
 		}
 	}
 	r.args = append(r.args, string(first.action), clientTime, day.DayStart, day.DayEnd, deadline, r.firstID,
-		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, &first.part.json, &first.twinValue)
+		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, first.hasFormat2(), &first.part.json, &first.twinValue)
 
 	if first.argument != "" {
 		for _, c := range r.calls {

@@ -32,10 +32,11 @@ const (
 //go:embed lua
 var luaFiles embed.FS
 
-// Lua defines its functions anew on every run, so each action gets only the files that it needs.
+// Lua defines its functions anew on every run, so a run gets only the files that it needs.
 var (
-	script = withConstants(lua("start", "first", "usage", "header", "format1", "format2", "keys") +
-		"if action == 'take' or action == 'peek' then\n" + lua("count", "judge", "take") +
+	script = withConstants(lua("start", "first", "usage", "header", "format1") +
+		"if hasFormat2 then\n" + lua("format2") + "end\n" + lua("keys") +
+		"if action == 'take' or action == 'peek' then\n" + lua("compact", "judge", "take") +
 		"else\n" + lua("release") + "end\n")
 	scriptSHA = fmt.Sprintf("%x", sha1.Sum([]byte(script)))
 )

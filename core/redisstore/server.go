@@ -26,7 +26,7 @@ func newServer(l *layout, client redis.Cmdable) *server {
 	if l.clientClock != nil {
 		s.clock = l.clientClock
 	}
-	s.queue.server = s
+	s.queue.server, s.queue.floods = s, l.floods
 	return s
 }
 

@@ -46,7 +46,8 @@ func New(client redis.UniversalClient, options ...Option) core.Store {
 	if v := reflect.ValueOf(client); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic("smslimit: redisstore.New needs a client")
 	}
-	s := &redisStore{layout: newLayout(client), digester: newDigester(nil), floods: newFloods()}
+	floods := newFloods()
+	s := &redisStore{layout: newLayout(client, floods), digester: newDigester(nil), floods: floods}
 	for _, option := range options {
 		option(s)
 	}
@@ -62,24 +63,45 @@ type redisStore struct {
 
 // Take implements [store.Store].
 func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Result) error {
-	if s.floods.refuse(k, result) {
+	if s.refuseFlood(k, result) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
 	defer cancel()
-	d := decision{store: s, request: s.newRequest(k), action: take, result: result, flooded: s.floods.watch(k)}
+	ids := s.floods.ids(k)
+	d := decision{store: s, request: s.newRequest(k), action: take, result: result, floodIDs: ids}
 	err := d.decide(ctx)
 	if errors.Is(err, errFlooded) {
-		if s.floods.refuse(k, result) {
+		if s.refuseFlood(k, result) {
 			return nil
 		}
-		d.flooded = nil // the refusal has just ended, or needs renewing
+		d.floodIDs = nil // the refusal has just ended, so this time it must be sent
 		err = d.decide(ctx)
 	}
 	if err == nil && !result.Allowed {
-		s.floods.note(k, time.Since(d.ranAfter), result)
+		s.floods.note(k.Plan, ids, time.Since(d.ranAfter), result)
 	}
 	return err
+}
+
+// refuseFlood reports whether it has answered from memory.
+func (s *redisStore) refuseFlood(k store.Keys, result *store.Result) bool {
+	refused, renew := s.floods.refuse(k, result)
+	if renew {
+		go s.renewFlood(s.newRequest(k), s.floods.ids(k))
+	}
+	return refused
+}
+
+// renewFlood looks whether the keys still refuse. If it fails, the refusal just ends.
+func (s *redisStore) renewFlood(r *request, ids []floodID) {
+	ctx, cancel := context.WithTimeout(context.Background(), r.plan.Timeout)
+	defer cancel()
+	d := decision{store: s, request: r, action: peek, result: new(store.Result)}
+	d.result.Clear(r.plan.Plan)
+	if d.decide(ctx) == nil && !d.result.Allowed {
+		s.floods.note(r.plan.Plan, ids, time.Since(d.ranAfter), d.result)
+	}
 }
 
 // Peek implements [store.Store].

@@ -1,7 +1,6 @@
 package store
 
-// From Widen on, redisstore/lua/count.lua has the same methods in the same order.
-// Uncount is in release.lua.
+// From Widen to compact, redisstore/lua/compact.lua has the same methods in the same order.
 
 const (
 	ExactMax    = 100 // a key merges nothing until it holds more sends than this

@@ -1,9 +1,6 @@
 -- In format 1 each send keeps its ID and its links. self.entries has the stored bytes
 -- of each entry, and self.totals the running totals if any entry is merged sends.
 
-local Format1 = setmetatable({}, Record)
-Format1.__index = Format1
-
 local function sendsIn(entry)
   return byte(entry, 7) == MERGED_MARK and unpack32(entry, 8) or 1
 end
@@ -20,7 +17,7 @@ function Format1:setEntries(entries)
   self.entries, self.size, self.totals = entries, #entries, totals
 end
 
-local function decode1(header, bytes, position)
+function Format1.decode(header, bytes, position)
   local entries = {}
   while position <= #bytes do
     local top, _, _, _, _, _, links = byte(bytes, position, position + 6)
@@ -34,6 +31,10 @@ local function decode1(header, bytes, position)
   return record
 end
 
+function Format1.start(header)
+  return Format1.decode(header, '', 1)
+end
+
 function Format1:timeAt(i)
   if i > 0 then return unpack48(self.entries[i], 1) end
   local first = self.entries[1]
@@ -45,16 +46,25 @@ function Format1:totalsAt(i)
   return self.totals and self.totals[i] or i, 0
 end
 
-function Format1:append(entry)
-  local size = self.size + 1
-  if self.totals then self.totals[size] = self.totals[size - 1] + 1 end
-  self.entries[size], self.size, self.changedFrom = entry, size, size
+function Format1:count(id, links)
+  local last = self.size
+  local time = last > 0 and self:timeAt(last) > countAt and sub(self.entries[last], 1, 6) or countAtBytes
+  self.entries[last + 1] = time .. char(#links / LINK_SIZE) .. pack32(id) .. links
+  if self.totals then self.totals[last + 1] = self.totals[last] + 1 end
+  self.size, self.changedFrom = last + 1, last + 1
 end
 
 -- mergedEntry stands for the given number of sends, made after entry before and up to entry i.
 function Format1:mergedEntry(before, i, sends)
   local at = self:timeAt(i)
   return pack48(at) .. char(MERGED_MARK) .. pack32(sends) .. pack32(min(max(0, at - self:timeAt(before) - 1), 2 ^ 32 - 1))
+end
+
+function Format1:uncountEntry(i)
+  local sends = self:between(i - 1, i)
+  if sends > 1 then self.entries[i] = self:mergedEntry(i - 1, i, sends - 1) else table.remove(self.entries, i) end
+  self:setEntries(self.entries)
+  self.changedFrom = i
 end
 
 -- keep leaves the log with the given entries, of which the first becomes entry 0.
@@ -67,15 +77,23 @@ function Format1:keep(indexes)
   self:setEntries(entries)
 end
 
-function Format1:uncountEntry(i)
-  local sends = self:between(i - 1, i)
-  if sends > 1 then self.entries[i] = self:mergedEntry(i - 1, i, sends - 1) else table.remove(self.entries, i) end
-  self:setEntries(self.entries)
-  self.changedFrom = i
+-- Format 1 is written whole anyway, so it is compacted as soon as that can help.
+function Format1:compactionIsDue()
+  return self.size > EXACT_MAX or self.size > 0 and self:timeAt(1) <= self:horizon()
+end
+
+function Format1:log()
+  return self
 end
 
 function Format1:encode()
   return self.changedFrom and self:encodeHeader() .. table.concat(self.entries) or self.stored
+end
+
+-- The key is small, so Go gets its bytes and works out the rest.
+function Format1:report(answer, lockStarted)
+  local n = #answer
+  answer[n + 1], answer[n + 2], answer[n + 3] = self.counter.index, lockStarted, self:encode()
 end
 
 function Format1:save(key)

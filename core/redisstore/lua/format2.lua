@@ -1,16 +1,21 @@
 -- Format 2 is read in place, so that a decision costs the same however long the log
 -- is. Its entries are in self.bytes, from self.position on.
 
-local Format2 = setmetatable({}, Record)
-Format2.__index = Format2
-
 -- A record that is not stored as it is has no header in its bytes, so its position is 1.
-local function decode2(header, bytes, position)
+function Format2.decode(header, bytes, position)
   local size = (#bytes + 1 - position) / ENTRY_SIZE - 1
   if size < 0 or size % 1 ~= 0 then return nil end
   return setmetatable({
     header = header, bytes = bytes, position = position, size = size, counter = false, room = false, changedFrom = false, added = 0,
   }, Format2)
+end
+
+-- A log starts before every send of the run, by the main keys' clocks too.
+local logStart = min(now, sentFrom or now) - 1
+local emptyLog = pack48(logStart) .. '\0\0\0\0\0\0\0\0'
+
+function Format2.start(header)
+  return Format2.decode(header, emptyLog, 1)
 end
 
 function Format2:timeAt(i)
@@ -34,10 +39,21 @@ function Format2:replaceFrom(i, entries)
   self.changedFrom = min(self.changedFrom or i, i)
 end
 
-function Format2:keep(indexes)
-  local entries = {}
-  for n, i in ipairs(indexes) do entries[n] = self:entryBytes(i, i) end
-  self.bytes, self.position, self.size, self.compactedTo = table.concat(entries), 1, #entries - 1, #entries
+-- All the sends of a run become one entry, when addSends is next called.
+function Format2:count()
+  self.added = self.added + 1
+end
+
+function Format2:addSends()
+  local last = self.size
+  if sentFrom and self:timeAt(0) > logStart then
+    self:replaceFrom(0, pack48(logStart) .. sub(self:entryBytes(0, last), 7))
+  end
+  local lastAt, sends, earned = self:timeAt(last), self:totalsAt(last)
+  local joinsLast = last > 0 and (lastAt >= countAt or self:mergeable(last - 1, last, countAt, self.added))
+  local time = lastAt > countAt and pack48(lastAt) or countAtBytes
+  self:replaceFrom(joinsLast and last or last + 1, time .. pack32(sends + self.added) .. pack32(earned))
+  self.added = 0
 end
 
 function Format2:uncountEntry(index, earns)
@@ -49,11 +65,52 @@ function Format2:uncountEntry(index, earns)
   self:replaceFrom(index, table.concat(changed))
 end
 
+function Format2:keep(indexes)
+  local entries = {}
+  for n, i in ipairs(indexes) do entries[n] = self:entryBytes(i, i) end
+  self.bytes, self.position, self.size, self.compactedTo = table.concat(entries), 1, #entries - 1, #entries
+end
+
 -- compactAt is the number of entries at which to compact the log.
 function Format2:compactAt()
   if self.position == 1 then return floor((self.compactedTo or 0) * 3 / 2) end
   local high, low = byte(self.bytes, self.position - 2, self.position - 1)
   return high * 256 + low
+end
+
+function Format2:compactionIsDue()
+  return self.size + 1 >= MIN_COMPACT and self.size + 1 >= self:compactAt()
+end
+
+-- withTwin returns a log that also has the sends of the key's format 1 twin, which
+-- the last release may still be writing.
+function Format2:withTwin()
+  local twin, entries, i, j = self.twin, { self:entryBytes(0, 0) }, 0, 0
+  while i < self.size or j < twin.size do
+    local twinIsNext = i == self.size or j < twin.size and twin:timeAt(j + 1) < self:timeAt(i + 1)
+    if twinIsNext then j = j + 1 else i = i + 1 end
+    local sends, earned = self:totalsAt(i)
+    local time = twinIsNext and twin:timeAt(j) or self:timeAt(i)
+    entries[#entries + 1] = pack48(time) .. pack32(sends + twin:totalsAt(j)) .. pack32(earned)
+  end
+  return Format2.decode(self.header, table.concat(entries), 1)
+end
+
+function Format2:log()
+  if self.added > 0 then self:addSends() end
+  if not self.twin then return self end
+  if self.bothFor ~= self.bytes then self.both, self.bothFor = self:withTwin(), self.bytes end
+  return self.both
+end
+
+function Format2:report(answer, lockStarted)
+  local n = #answer
+  answer[n + 1], answer[n + 2] = self.counter.index, lockStarted
+  answer[n + 3], answer[n + 4] = max(0, self.header.lockedUntil - now), self.header.lockedBy
+  for _, limit in ipairs(self.counter.limits) do
+    n = #answer
+    answer[n + 1], answer[n + 2], answer[n + 3], answer[n + 4] = self:log():usage(limit)
+  end
 end
 
 -- save writes only the changed entries if it can, which keeps replication small.

@@ -1,31 +1,5 @@
 -- Where one key stands. From isFull on, core/internal/store/judge.go has the same
--- functions in the same order, apart from affectsHint, which keeps answers short.
-
--- withTwin returns a log that also has the sends of the key's format 1 twin, which
--- the last release may still be writing.
-function Format2:withTwin()
-  local twin, entries, i, j = self.twin, { self:entryBytes(0, 0) }, 0, 0
-  while i < self.size or j < twin.size do
-    local twinIsNext = i == self.size or j < twin.size and twin:timeAt(j + 1) < self:timeAt(i + 1)
-    if twinIsNext then j = j + 1 else i = i + 1 end
-    local sends, earned = self:totalsAt(i)
-    local time = twinIsNext and twin:timeAt(j) or self:timeAt(i)
-    entries[#entries + 1] = pack48(time) .. pack32(sends + twin:totalsAt(j)) .. pack32(earned)
-  end
-  return decode2(self.header, table.concat(entries), 1)
-end
-
--- log returns all the sends that the key is judged by.
-function Format1:log()
-  return self
-end
-
-function Format2:log()
-  if self.added > 0 then self:addSends() end
-  if not self.twin then return self end
-  if self.bothFor ~= self.bytes then self.both, self.bothFor = self:withTwin(), self.bytes end
-  return self.both
-end
+-- functions in the same order. Only report is elsewhere, since it differs by format.
 
 -- roomIn is at least how many more sends a limit allows, and is exact if it is not
 -- positive. Mostly the whole log holds too few sends to need a search.
@@ -57,22 +31,6 @@ function Record:affectsHint()
   if self.counter.own or self:refuses() then return true end
   local log = self.counter.earnsFrom and self:log()
   return log and log:between(0, log.size) >= self.counter.earnsFrom
-end
-
--- report adds the key to an answer. A format 1 key is small, so Go gets its bytes.
-function Format1:report(answer, lockStarted)
-  local n = #answer
-  answer[n + 1], answer[n + 2], answer[n + 3] = self.counter.index, lockStarted, self:encode()
-end
-
-function Format2:report(answer, lockStarted)
-  local n = #answer
-  answer[n + 1], answer[n + 2] = self.counter.index, lockStarted
-  answer[n + 3], answer[n + 4] = max(0, self.header.lockedUntil - now), self.header.lockedBy
-  for _, limit in ipairs(self.counter.limits) do
-    n = #answer
-    answer[n + 1], answer[n + 2], answer[n + 3], answer[n + 4] = self:log():usage(limit)
-  end
 end
 
 -- judge reports whether the records from the given one on allow a send.

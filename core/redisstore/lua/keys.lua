@@ -19,15 +19,19 @@ local function decode(bytes)
   local header = headers[headerBytes] or decodeHeader(headerBytes)
   if not header then return nil end
   headers[headerBytes] = header
-  if header.format == 1 then return decode1(header, bytes, headerEnd + 1) end
-  return decode2(header, bytes, headerEnd + 3) -- after the two bytes of compactAt
+  if header.format == 1 then return Format1.decode(header, bytes, headerEnd + 1) end
+  return hasFormat2 and Format2.decode(header, bytes, headerEnd + 3) -- after the two bytes of compactAt
 end
 
--- load calls unused for the record of a key that does not exist.
-local function load(key, unused, counter)
+-- load starts a record with the given header if the key does not exist.
+local function load(key, header)
   if records[key] == nil then
     local value = read(key)
-    records[key] = not value and unused(counter) or value and decode(value) or false
+    if value then
+      records[key] = decode(value) or false
+    else
+      records[key] = (header.format == 1 and Format1 or Format2).start(header)
+    end
   end
   return records[key]
 end

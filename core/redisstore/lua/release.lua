@@ -53,8 +53,7 @@ function Record:undo(send)
   if removed and self.header.lockedUntil > now then self:setLock(now, '') end
 end
 
-local unusedRecord = decode1(newHeader(1, 0, false, 0, ''), '', 1) -- no action here changes it
-local function unused() return unusedRecord end
+local unused = newHeader(1, 0, false, 0, '')
 
 local function answer(k, send)
   if action == 'read' then return { read(keys[k]) or '' } end

@@ -6,10 +6,10 @@
 --   usage.lua    where a limit stands, given a log of sends
 --   header.lua   what both stored formats start with
 --   format1.lua  the record of a number
---   format2.lua  the record of any other key
+--   format2.lua  the record of any other key, if the run has one
 --   keys.lua     reading keys
 -- and then either
---   count.lua    adding sends to a record
+--   compact.lua  keeping a log short
 --   judge.lua    whether a key refuses, and locks
 --   take.lua     the actions take and peek
 -- or
@@ -27,8 +27,9 @@ local routingKeys = tonumber(ARGV[7]) -- how many of KEYS only steer a proxy
 local keysPerRequest = tonumber(ARGV[8])
 local mainWindow, mainDaily = tonumber(ARGV[9]), ARGV[10] == '1' -- for a take that starts with the main key
 local sentFrom, sentUntil = tonumber(ARGV[11]), tonumber(ARGV[12]) -- for any other take: when the main keys counted its sends
-local countersJSON = ARGV[13]
-local twinValue = ARGV[14] -- of a key's format 1 twin, when that could not be among KEYS
+local hasFormat2 = ARGV[13] == '1'
+local countersJSON = ARGV[14]
+local twinValue = ARGV[15] -- of a key's format 1 twin, when that could not be among KEYS
 -- After these RUN_ARGUMENTS, each request may have one of its own.
 
 local call, keys, arguments = redis.call, KEYS, ARGV

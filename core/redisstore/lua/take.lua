@@ -6,7 +6,7 @@ local held = {} -- the record of each counter, for the request at hand
 -- Read the format 2 keys and their twins in one call.
 local wanted = {}
 for i, counter in ipairs(counters) do
-  counter.index = i
+  counter.index, counter.header = i, newHeader(counter.format, counter.window, counter.daily, 0, '')
   for offset = counter.offset, counter.format == 2 and counter.offset + (counter.twin and 1 or 0) or -1 do
     for k = routingKeys + 1 + offset, #keys, keysPerRequest do
       if fetched[keys[k]] == nil then wanted[#wanted + 1], fetched[keys[k]] = keys[k], false end
@@ -20,7 +20,7 @@ for i, value in ipairs(wanted[1] and call('MGET', unpack(wanted)) or wanted) do 
 local function hold(k, from, to)
   for i = from, to do
     local counter = counters[i]
-    local record = load(keys[k + counter.offset], start, counter)
+    local record = load(keys[k + counter.offset], counter.header)
     if not record or record.header.format ~= counter.format then return false end
     held[i], record.counter = record, counter
 

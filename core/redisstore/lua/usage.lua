@@ -1,13 +1,29 @@
 -- core/internal/store/usage.go has the same methods in the same order, and explains a log.
 --
 -- A record is what one key holds. Its log has the entries 0 to self.size, which
--- format1.lua and format2.lua read with timeAt and totalsAt.
+-- Format1 and Format2 each keep in their own way. Both have these methods:
+--
+--   decode, start      make the record of a stored key, or of an unused one
+--   timeAt, totalsAt   read an entry
+--   count              add a send
+--   uncountEntry       take a send out of an entry
+--   keep               leave only the given entries; compactionIsDue says when
+--   log                all the sends that the key is judged by
+--   report             add the key to an answer
+--   save               write the key
 --
 -- Methods are quicker to define than local functions that call each other, and the
 -- script defines them on every run.
 
 local Record = {}
 Record.__index = Record
+local Format1, Format2 = setmetatable({}, Record), setmetatable({}, Record)
+Format1.__index, Format2.__index = Format1, Format2
+
+-- On a cluster the main key's server has its own clock. A send must be found again by
+-- that server's time, so here it counts no earlier.
+local countAt = max(now, sentUntil or now)
+local countAtBytes = pack48(countAt)
 
 local function cutoff(per)
   return per == MIDNIGHT and dayStart - 1 or now - per
