@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Midnight, as a limit's Per or Lockout, means "until the calendar day ends".
+// Midnight is a Per or Lockout that means "until the calendar day ends".
 const Midnight = -1
 
 // MainSeries is the Series of a number's main key.

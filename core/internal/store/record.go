@@ -2,6 +2,7 @@ package store
 
 // From Widen to compact, redisstore/lua/compact.lua has the same methods in the same order.
 
+// How a log is kept short.
 const (
 	ExactMax    = 100 // a key merges nothing until it holds more sends than this
 	MergeSlices = 60  // merged sends are at most a window's length over this apart
