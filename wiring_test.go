@@ -115,6 +115,18 @@ var wirings = []behaviour{
 			a.expect(post("/proxied"+query), 429, "rate_limited")
 		}
 	}},
+	{"a catch-all that sends and sets no status stays guarded", func(a *app) {
+		a.open(site{configs: []config{{Limiter: a.limiter("")}}, catchAll: func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "sent")
+		}})
+		serve(a.handler, post("/proxied"+query)) // Gin answers 404
+		a.expect(post("/proxied"+query), 429, "rate_limited")
+	}},
+	{"the app's own 404 page leaves no count", func(a *app) {
+		a.open(site{configs: []config{{Limiter: a.limiter("")}}, catchAll: http.NotFound})
+		a.expect(post("/nowhere"+query), 404, "")
+		a.expectGuarded("/sms/send")
+	}},
 	{"a handler that sends and redirects keeps its count", func(a *app) {
 		a.open(site{configs: []config{{Limiter: a.limiter("")}}, handler: http.RedirectHandler("/done", http.StatusSeeOther).ServeHTTP})
 		a.expect(send(e164), 303, "")

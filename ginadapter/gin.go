@@ -37,6 +37,9 @@ func Middleware(cfg nethttp.Config) gin.HandlerFunc {
 		}
 
 		passed := middleware.Serve(c.Writer, r, coverage, routing, func() int {
+			if routing == adapter.Unrouted {
+				return nextUnrouted(c)
+			}
 			c.Next()
 			return c.Writer.Status()
 		})
@@ -45,6 +48,33 @@ func Middleware(cfg nethttp.Config) gin.HandlerFunc {
 		}
 	}
 }
+
+// nextUnrouted runs the handlers of NoRoute or NoMethod, and returns the status
+// that they meant. Gin sets 404 or 405 beforehand, so a handler that sends and
+// then only writes a body would look like the router's own answer.
+func nextUnrouted(c *gin.Context) int {
+	w := &statusWatcher{ResponseWriter: c.Writer}
+	c.Writer = w
+	defer func() { c.Writer = w.ResponseWriter }()
+	c.Next()
+	if w.Size() > 0 && !w.statusSet {
+		return http.StatusOK
+	}
+	return w.Status()
+}
+
+type statusWatcher struct {
+	gin.ResponseWriter
+	statusSet bool
+}
+
+func (w *statusWatcher) WriteHeader(status int) {
+	w.statusSet = true
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap serves http.ResponseController.
+func (w *statusWatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // restoreBody puts back what ShouldBindBodyWith drained, unless a new body has been set since.
 func restoreBody(c *gin.Context) {
