@@ -88,6 +88,17 @@ var wirings = []behaviour{
 		}
 		a.expectGuarded("/sms/send")
 	}},
+	{"the 405 of a router that is mounted on a route leaves no count", func(a *app) {
+		mounted := http.NewServeMux()
+		mounted.HandleFunc("POST /sms/send", a.echoBody)
+		cfg := []config{{Limiter: a.limiter("")}}
+		for _, s := range []site{{configs: cfg, handler: mounted.ServeHTTP}, {onRoute: cfg, handler: mounted.ServeHTTP}} {
+			a.open(s)
+			a.expect(request("GET", "/sms/send"+query, "", ""), 405, "")
+			a.expectGuarded("/sms/send")
+			time.Sleep(time.Minute)
+		}
+	}},
 	{"a GET to a POST route starts no lock on a full number", func(a *app) {
 		if a.name == "wrapped" {
 			a.Skip("a router that cannot be asked shows its 405 only after the limiter has allowed")

@@ -44,7 +44,8 @@ func (m *middleware) ServeHTTP(w http.ResponseWriter, original *http.Request) {
 	// The server removes temporary files, and tracers find the route, by the original.
 	defer func() { original.MultipartForm, original.Pattern = r.MultipartForm, r.Pattern }()
 	m.Serve(w, r, coverage, routing, func() int {
-		if routing == adapter.Routed {
+		// A route may hold a router of its own, but that will hardly refuse a POST.
+		if routing == adapter.Routed && r.Method == http.MethodPost {
 			m.next.ServeHTTP(w, r)
 			return 0
 		}
@@ -60,7 +61,7 @@ func (m *middleware) Serve(w http.ResponseWriter, r *http.Request, coverage adap
 	}
 	path := r.URL.Path // before a handler can rewrite it
 	status := next()
-	if c != nil && routing != adapter.Routed && !c.seen.Load() && isRoutersAnswer(status, w.Header(), path) {
+	if c != nil && !c.seen.Load() && isRoutersAnswer(routing, status, w.Header(), path) {
 		_ = c.refund(r.Context()) // the observer sees a failure
 	}
 	return true

@@ -37,9 +37,13 @@ func muxRedirects(r *http.Request, pattern string) bool {
 	if r.Method == http.MethodConnect { // whose path it does not clean
 		return false
 	}
-	escaped := r.URL.EscapedPath()
-	unclean := strings.Contains(escaped, "//") || path.Clean(escaped) != strings.TrimSuffix(escaped, "/") && escaped != "/"
-	return unclean || strings.Count(escaped, "/") < strings.Count(pattern, "/")
+	lacksSlash := strings.Count(r.URL.Path, "/") < strings.Count(pattern, "/")
+	return lacksSlash || !isClean(r.URL.EscapedPath())
+}
+
+// isClean reports whether p has no doubled slash and no dot segment.
+func isClean(p string) bool {
+	return p == "/" || !strings.Contains(p, "//") && path.Clean(p) == strings.TrimSuffix(p, "/")
 }
 
 // isEndpoint reports whether pattern is one route. A subtree may hold another router.
@@ -71,7 +75,10 @@ func serveAndWatch(w http.ResponseWriter, r *http.Request, next http.Handler) in
 // isRoutersAnswer reports whether a response is one that routers give by
 // themselves. Their redirects only respell the path; a handler that has sent
 // redirects to another page, or with 302 or 303.
-func isRoutersAnswer(status int, h http.Header, requested string) bool {
+func isRoutersAnswer(routing adapter.Routing, status int, h http.Header, requested string) bool {
+	if routing == adapter.Routed {
+		return status == http.StatusMethodNotAllowed // from a router that is mounted on the route
+	}
 	switch status {
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		return true
