@@ -92,10 +92,10 @@ var features = []behaviour{
 		a.open(site{handler: a.allowing(guard, number)})
 		a.expect(send(""), 429, "rate_limited")
 	}},
-	{"Allow refuses a lost plus that the handler decoded", func(a *app) {
+	{"Allow refuses a lost plus that the handler decoded and trimmed", func(a *app) {
 		guard := smslimit.NewGuard(config{Limiter: a.limiter("")})
 		a.open(site{handler: func(w http.ResponseWriter, r *http.Request) {
-			guard.Allow(w, r, smslimit.Request{Phone: r.FormValue("phone")})
+			guard.Allow(w, r, smslimit.Request{Phone: strings.TrimSpace(r.FormValue("phone"))})
 		}})
 		a.expect(request("POST", "/sms/send", formType, "phone=+13125550123"), 400, "phone_ambiguous")
 	}},

@@ -294,7 +294,8 @@ var wirings = []behaviour{
 	{"a space is a lost plus only in a URL or form", func(a *app) {
 		const spaced = " 13125550123" // a mobile in China, and with a plus in the US
 		own := func(r *http.Request) (string, error) { return r.FormValue("phone"), nil }
-		for _, keyFunc := range []smslimit.KeyFunc{nil, own} {
+		trimming := func(r *http.Request) (string, error) { return strings.TrimSpace(r.FormValue("phone")), nil }
+		for _, keyFunc := range []smslimit.KeyFunc{nil, own, trimming} {
 			a.start(options{}, config{KeyFunc: keyFunc})
 			a.expect(post("/sms/send?phone=+13125550123"), 400, "phone_ambiguous")
 			res := a.expect(request("POST", "/sms/send", formType, "phone=+13125550123"), 400, "phone_ambiguous")

@@ -22,7 +22,7 @@ func (a *attempt) setNumber(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errNoNumber
 	}
-	a.request.Phone = text
+	a.request.Phone = asSent(a.r, text)
 	return nil
 }
 

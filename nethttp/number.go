@@ -44,6 +44,29 @@ func readNumberIn(r *http.Request, text, country string) (string, error) {
 	return number.E164(), err
 }
 
+// asSent returns the value of the URL or form from which the application made
+// text by removing spaces, since the first of them may have been a plus. If
+// there is no such value, it returns text.
+func asSent(r *http.Request, text string) string {
+	for _, escaped := range pairs(r.URL.RawQuery) {
+		if value, _ := url.QueryUnescape(escaped); isUntrimmed(value, text) {
+			return value
+		}
+	}
+	for _, values := range r.PostForm {
+		for _, value := range values {
+			if isUntrimmed(value, text) {
+				return value
+			}
+		}
+	}
+	return text
+}
+
+func isUntrimmed(value, text string) bool {
+	return strings.HasPrefix(value, " ") && strings.ReplaceAll(value, " ", "") == strings.ReplaceAll(text, " ", "")
+}
+
 // hasSpaceBeforeDigits finds where a plus would have stood, as in "( 1) 312" or "tel: 1312".
 func hasSpaceBeforeDigits(text string) bool {
 	first := strings.IndexFunc(text, unicode.IsDigit)
