@@ -18,15 +18,20 @@ func clean(text string) (cleaned string, mark int, err error) {
 	if isClean(text) {
 		return text, 0, nil
 	}
-	digits, dots := make([]byte, 0, 32), strings.Count(text, ".")+strings.Count(text, "．")
+	digits := make([]byte, 0, 32)
+	loneDot := strings.Count(text, ".")+strings.Count(text, "．") == 1
+	var firstCode string // what stood before the +, as autofill leaves in +86+86138…
 	for _, r := range trimScheme(strings.TrimSpace(text)) {
 		switch {
 		case '0' <= r && r <= '9':
 			digits = append(digits, byte(r))
-		case (r == '+' || r == '＋') && len(digits) == 0:
-			digits = append(digits, '+')
-		case r == '/' || r == '／' || r == '.' || r == '．':
-			if dots == 1 || r == '/' || r == '／' {
+		case r == '+' || r == '＋':
+			firstCode += strings.TrimPrefix(strings.TrimPrefix(string(digits), "+"), "00")
+			digits, mark = append(digits[:0], '+'), 0
+		case r == '/' || r == '／':
+			mark = len(digits)
+		case r == '.' || r == '．':
+			if loneDot {
 				mark = len(digits)
 			}
 		case r == ' ' || r == '-' || isSeparator(r):
@@ -39,7 +44,15 @@ func clean(text string) (cleaned string, mark int, err error) {
 	if len(digits) == 0 {
 		return "", 0, ErrMissing
 	}
+	if firstCode != "" && !hasCallingCode(string(digits[1:]), firstCode) {
+		return "", 0, errCharacter
+	}
 	return string(digits), mark, nil
+}
+
+func hasCallingCode(digits, want string) bool {
+	code, _ := cutCallingCode(digits)
+	return code != nil && code.digits() == want
 }
 
 // trimScheme removes the tel: of a link.
@@ -53,7 +66,8 @@ func trimScheme(text string) string {
 
 func isClean(text string) bool {
 	for i := range len(text) {
-		if text[i]-'0' > 9 && (i > 0 || text[0] != '+') {
+		isDigit := '0' <= text[i] && text[i] <= '9'
+		if !isDigit && (i > 0 || text[0] != '+') {
 			return false
 		}
 	}
@@ -61,7 +75,10 @@ func isClean(text string) bool {
 }
 
 func isSeparator(r rune) bool {
-	return strings.ContainsRune("()。−ーｰ·・", r) || r != '\n' && r != '\r' && // lines make a list
+	if r == '\n' || r == '\r' { // lines make a list
+		return false
+	}
+	return strings.ContainsRune("()。−ーｰ·・", r) ||
 		unicode.In(r, unicode.White_Space, unicode.Pd, unicode.Ps, unicode.Pe, unicode.Cf, unicode.Variation_Selector)
 }
 
