@@ -188,6 +188,20 @@ var features = []behaviour{
 		a.expect(send("13900139000"), 200, "")
 		a.expect(send(e164), 429, "rate_limited")
 	}},
+	{"one captcha serves two limiters", func(a *app) {
+		spent := false
+		human := func(r *http.Request) bool {
+			valid := r.Header.Get("Captcha") != "" && !spent
+			spent = spent || valid
+			return valid
+		}
+		const rules = "1/hour by all challenge"
+		a.open(site{configs: []config{{Limiter: a.limiter(rules), Human: human}, {Limiter: a.limiter(rules), Human: human}}})
+		a.expect(send("13900139000"), 200, "")
+		a.expect(send(e164), 429, "challenge_required")
+		a.expect(send(e164, "Captcha", "token"), 200, "")
+		a.expect(send(e164, "Captcha", "token"), 429, "challenge_required")
+	}},
 	{"a stranger cannot lock the owner out", func(a *app) {
 		pass := smslimit.NewPass([]byte(strings.Repeat("s", 32)))
 		a.start(options{Rules: a.rules("1/hour lock day")}, config{Owner: pass.Holds})

@@ -41,6 +41,7 @@ type count struct {
 	limiter  *core.Limiter
 	decision core.Decision
 	purpose  string
+	human    bool // it took a captcha to allow the send
 	earlier  *count
 
 	seen     atomic.Bool // a handler has had the decision, and may have sent
@@ -81,6 +82,10 @@ func (c *count) allowedBy(limiter *core.Limiter) bool {
 		}
 	}
 	return false
+}
+
+func (c *count) passedCaptcha() bool {
+	return c != nil && (c.human || c.earlier.passedCaptcha())
 }
 
 func (c *count) markSeen() {

@@ -68,6 +68,7 @@ type attempt struct {
 	start   time.Time
 	request core.Request // filled in step by step
 	earlier *count       // what guards before this one have counted
+	human   bool         // Config.Human has said yes
 }
 
 func (g *Guard) newAttempt(w http.ResponseWriter, r *http.Request, request core.Request) attempt {
@@ -102,7 +103,7 @@ func (a *attempt) judge(take func() (core.Decision, error)) (core.Decision, *cou
 		a.reject(a.refusal(d))
 		return d, nil
 	}
-	c := &count{limiter: a.cfg.Limiter, decision: d, purpose: a.request.Purpose, earlier: a.sameSend()}
+	c := &count{limiter: a.cfg.Limiter, decision: d, purpose: a.request.Purpose, human: a.human, earlier: a.sameSend()}
 	c.recordIn(a.r)
 	setLimitHeaders(a.w.Header(), c.tighten(d))
 	return d, c
@@ -112,8 +113,15 @@ func (a *attempt) take() (core.Decision, error) {
 	if a.cfg.Human == nil {
 		return a.limiter.Take(a.r.Context(), a.request, nil)
 	}
-	human, body, r := a.cfg.Human, a.body, a.r
-	return a.limiter.Take(r.Context(), a.request, func() bool { return human(body.rewind(r)) })
+	// A captcha's token can be checked only once, so an earlier guard's yes holds.
+	ask, body, r, earlier := a.cfg.Human, a.body, a.r, a.earlier
+	human := false
+	d, err := a.limiter.Take(r.Context(), a.request, func() bool {
+		human = earlier.passedCaptcha() || ask(body.rewind(r))
+		return human
+	})
+	a.human = human
+	return d, err
 }
 
 // takeWithoutLock is take for a request that will probably send nothing. A
