@@ -48,14 +48,18 @@ func readNumberIn(r *http.Request, text, country string) (string, error) {
 // text by removing spaces, since the first of them may have been a plus. If
 // there is no such value, it returns text.
 func asSent(r *http.Request, text string) string {
+	if r.URL.RawQuery == "" && len(r.PostForm) == 0 {
+		return text
+	}
+	bare := strings.ReplaceAll(text, " ", "")
 	for _, escaped := range pairs(r.URL.RawQuery) {
-		if value, _ := url.QueryUnescape(escaped); isUntrimmed(value, text) {
+		if value, _ := url.QueryUnescape(escaped); isSpaced(value, bare) {
 			return value
 		}
 	}
 	for _, values := range r.PostForm {
 		for _, value := range values {
-			if isUntrimmed(value, text) {
+			if isSpaced(value, bare) {
 				return value
 			}
 		}
@@ -63,8 +67,9 @@ func asSent(r *http.Request, text string) string {
 	return text
 }
 
-func isUntrimmed(value, text string) bool {
-	return strings.HasPrefix(value, " ") && strings.ReplaceAll(value, " ", "") == strings.ReplaceAll(text, " ", "")
+// isSpaced reports whether value is bare with a space in front, and perhaps more inside.
+func isSpaced(value, bare string) bool {
+	return strings.HasPrefix(value, " ") && strings.ReplaceAll(value, " ", "") == bare
 }
 
 // hasSpaceBeforeDigits finds where a plus would have stood, as in "( 1) 312" or "tel: 1312".
