@@ -68,7 +68,7 @@ func (b *body) readSource() ([]byte, error) {
 	if earlier, ok := b.source.(*body); ok {
 		earlier.offset = 0 // another guard has buffered it, and a handler may have read it since
 	}
-	data, err := io.ReadAll(io.LimitReader(b.source, b.limit+1))
+	data, err := readUpTo(b.source, b.limit+1, b.declared)
 	_, overServersLimit := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case int64(len(data)) > b.limit || overServersLimit || errors.Is(err, errBodyTooLarge):
@@ -77,6 +77,27 @@ func (b *body) readSource() ([]byte, error) {
 		return data, errBodyBroken
 	}
 	return data, nil
+}
+
+// readUpTo reads at most limit bytes, expecting fewer. Most bodies are tiny, and
+// the first buffer of io.ReadAll would be a third of what a request allocates.
+func readUpTo(source io.Reader, limit, expected int64) ([]byte, error) {
+	if expected < 0 || expected >= bytes.MinRead {
+		return io.ReadAll(io.LimitReader(source, limit))
+	}
+	data := make([]byte, expected+1) // with room to see the end
+	for filled := 0; filled < len(data); {
+		n, err := source.Read(data[filled:])
+		filled += n
+		if err == io.EOF {
+			return data[:filled], nil
+		}
+		if err != nil {
+			return data[:filled], err
+		}
+	}
+	// Middleware that decompresses a body leaves its declared length as it was.
+	return io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), source), limit))
 }
 
 func (b *body) Read(p []byte) (int, error) {

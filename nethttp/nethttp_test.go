@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf8"
 
 	"github.com/smslimit/smslimit/core"
@@ -75,6 +76,29 @@ func TestRefundReachesEveryLimiter(t *testing.T) {
 	for range 2 {
 		if got := status(h, httptest.NewRequest("POST", "/?phone=%2B8613800138000", nil)); got != 200 {
 			t.Fatalf("got %d", got)
+		}
+	}
+}
+
+func TestABodyIsReadWhateverLengthItDeclares(t *testing.T) {
+	const body = `{"phone":"+8613800138000"}`
+	const size = int64(len(body))
+	for _, declared := range []int64{-1, 0, 5, size - 1, size, size + 1, 600} {
+		var got []byte
+		read := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { got, _ = io.ReadAll(r.Body) })
+		post := func(limit int64, source io.Reader) int {
+			r := httptest.NewRequest("POST", "/", iotest.HalfReader(source))
+			r.ContentLength = declared
+			return status(nethttp.Middleware(nethttp.Config{MaxBodyBytes: limit})(read), r)
+		}
+		if code := post(0, strings.NewReader(body)); code != 200 || string(got) != body {
+			t.Errorf("declared %d: got %d, and the handler read %q", declared, code, got)
+		}
+		if code := post(size-1, strings.NewReader(body)); code != 413 {
+			t.Errorf("declared %d, over the limit: got %d", declared, code)
+		}
+		if code := post(0, io.MultiReader(strings.NewReader(body), iotest.ErrReader(io.ErrUnexpectedEOF))); code != 400 {
+			t.Errorf("declared %d, cut short: got %d", declared, code)
 		}
 	}
 }
