@@ -25,8 +25,8 @@ func clean(text string) (cleaned string, mark int, err error) {
 		switch {
 		case '0' <= r && r <= '9':
 			digits = append(digits, byte(r))
-		case r == '+' || r == '＋':
-			firstCode += strings.TrimPrefix(strings.TrimPrefix(string(digits), "+"), "00")
+		case (r == '+' || r == '＋') && firstCode == "":
+			firstCode = strings.TrimPrefix(strings.TrimPrefix(string(digits), "+"), "00")
 			digits, mark = append(digits[:0], '+'), 0
 		case r == '/' || r == '／':
 			mark = len(digits)
