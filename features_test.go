@@ -165,6 +165,19 @@ var features = []behaviour{
 			a.Errorf("called %s", got)
 		}
 	}},
+	{"an Update in the middle of a request neither refuses it nor counts it twice", func(a *app) {
+		for _, passesBefore := range []int{0, 1} {
+			limiter := a.limiter("1/hour")
+			plain := config{Limiter: limiter, Purpose: smslimit.Header("Scene")}
+			updating := plain
+			updating.KeyFunc = func(*http.Request) (string, error) {
+				return e164, limiter.Update(options{Rules: a.rules("1/hour, 9/day for login, 9/day by ip")})
+			}
+			a.open(site{configs: []config{plain}[:passesBefore], onRoute: []config{updating}})
+			a.expect(send(e164, "Scene", "login"), 200, "")
+			a.expect(send(e164, "Scene", "login"), 429, "rate_limited")
+		}
+	}},
 	{"a captcha in place of a refusal", func(a *app) {
 		rules := smslimit.Rules{{Max: 1, Per: time.Minute}, {By: smslimit.ByAll, Max: 1, Per: time.Hour, Challenge: true}}
 		asked := 0

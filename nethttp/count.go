@@ -66,12 +66,17 @@ func (c *count) recordIn(r *http.Request) {
 // must be in E.164 form.
 func (c *count) find(limiter *core.Limiter, request core.Request) *count {
 	for ; c != nil; c = c.earlier {
-		samePurpose := strings.EqualFold(strings.TrimSpace(c.purpose), strings.TrimSpace(request.Purpose))
-		if c.limiter == limiter && c.decision.Phone == request.Phone && samePurpose && !c.refunded.Load() {
+		if c.limiter == limiter && c.decision.Phone == request.Phone && samePurpose(c.purpose, request.Purpose) && !c.refunded.Load() {
 			return c
 		}
 	}
 	return nil
+}
+
+// samePurpose lets no purpose match any, because Update may add or remove the
+// rules' purposes between two passes of one request.
+func samePurpose(a, b string) bool {
+	return a == "" || b == "" || strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
 // allowedBy reports whether Guard.Allow has returned a count of limiter's.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/smslimit/smslimit/internal/plumbing"
 )
 
 // findNumber sets request.Phone from the HTTP request.
@@ -29,24 +31,25 @@ func (a *attempt) setNumber(text string) error {
 // describe fills in the rest of the request, as far as the rules need it.
 func (a *attempt) describe() error {
 	cfg, request := &a.cfg, &a.request
-	askKnown := a.needs.Known && cfg.Known != nil && !request.Known
+	needs := a.limiter.Needs() // only now, since Update may have run while the body arrived
+	askKnown := needs.Known && cfg.Known != nil && !request.Known
 	askOwner := cfg.Owner != nil && !request.Owner
 
 	// The limiter reads the number itself, so do it here only if there is a use for it.
 	if askKnown || askOwner || a.earlier != nil || hasSpaceBeforeDigits(request.Phone) {
-		e164, err := readNumber(a.rewound(), *request, a.needs.Region)
+		e164, err := readNumber(a.rewound(), *request, needs.Region)
 		if err != nil {
 			return limiterFault(err)
 		}
 		request.Phone = e164
 	}
-	if err := a.findPurpose(); err != nil {
+	if err := a.findPurpose(needs); err != nil {
 		return err
 	}
-	if a.needs.IP && !request.IP.IsValid() {
+	if needs.IP && !request.IP.IsValid() {
 		request.IP = cfg.ClientIP(a.rewound())
 	}
-	a.findKeys()
+	a.findKeys(needs)
 	if askKnown {
 		request.Known = cfg.Known(a.rewound(), request.Phone)
 	}
@@ -56,8 +59,8 @@ func (a *attempt) describe() error {
 	return a.body.err
 }
 
-func (a *attempt) findPurpose() error {
-	if !a.needs.Purpose {
+func (a *attempt) findPurpose(needs plumbing.Needs) error {
+	if !needs.Purpose {
 		a.request.Purpose = "" // it must not tell two passes through one limiter apart
 		return nil
 	}
@@ -75,10 +78,10 @@ func (a *attempt) findPurpose() error {
 	return nil
 }
 
-func (a *attempt) findKeys() {
+func (a *attempt) findKeys(needs plumbing.Needs) {
 	given := a.request.Keys
 	missing := func(scope string) bool { return given[scope] == "" }
-	if a.cfg.Keys == nil || !slices.ContainsFunc(a.needs.Keys, missing) {
+	if a.cfg.Keys == nil || !slices.ContainsFunc(needs.Keys, missing) {
 		return
 	}
 	keys := map[string]string{} // both other maps belong to the application

@@ -64,7 +64,6 @@ type attempt struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	body    *body
-	needs   plumbing.Needs
 	start   time.Time
 	request core.Request // filled in step by step
 	earlier *count       // what guards before this one have counted
@@ -75,7 +74,6 @@ func (g *Guard) newAttempt(w http.ResponseWriter, r *http.Request, request core.
 	return attempt{
 		Guard: g, w: w, r: r, request: request,
 		body:    newBody(r, g.cfg.MaxBodyBytes),
-		needs:   g.limiter.Needs(),
 		start:   time.Now(),
 		earlier: latestCount(r),
 	}
