@@ -45,7 +45,7 @@ func PumpingRules(dailySends int, home ...string) Rules {
 	// A bot that enters its codes earns room too, so these count every send. The
 	// last two also hold a bot that pays for captchas.
 	ceilings := Rules{
-		{Name: "home-block-ceiling-4h", By: ByPrefix, Countries: home, Max: share(250, 250), Per: 4 * time.Hour, Challenge: true},
+		{Name: "home-block-ceiling-4h", By: ByPrefix, Countries: home, Max: share(250, 290), Per: 4 * time.Hour, Challenge: true},
 		{Name: "home-block-ceiling-day", By: ByPrefix, Countries: home, Max: share(80, 750), Per: day, Challenge: true},
 		{Name: "foreign-block-ceiling", By: ByPrefix, ExceptCountries: home, Max: share(3000, 20), Per: day, Challenge: true},
 		{Name: "abroad-ceiling", By: ByAll, ExceptCountries: home, Max: share(3, 200), Per: day},
