@@ -104,7 +104,7 @@ const (
 )
 
 // What a Rule can count by, besides a key that the application names. The last
-// four are shared budgets.
+// four are shared budgets: strangers draw on one count.
 const (
 	ByPhone   = core.ByPhone
 	ByIP      = core.ByIP

@@ -14,7 +14,8 @@ import (
 // It lifts no lock and works after ctx is cancelled. It does nothing for a
 // refusal, an exempt number or a send already refunded, so it is safe to retry.
 func (l *Limiter) Refund(ctx context.Context, d Decision) error {
-	if refused := !d.Allowed && d.Rule != ""; refused {
+	refused := !d.Allowed && d.Rule != ""
+	if refused {
 		return nil
 	}
 	n, err := l.parse(d.Phone, "")
@@ -39,7 +40,7 @@ func (l *Limiter) Refund(ctx context.Context, d Decision) error {
 		err = l.options.Fallback.Refund(ctx, keys, r.send)
 	} else {
 		err = l.options.Store.Refund(ctx, keys, r.send)
-		l.noteHealth(ctx, err)
+		l.logOutage(ctx, err)
 	}
 	l.observeChange(ctx, start, OutcomeRefunded, &n, unavailable(err))
 	return unavailable(err)
@@ -53,7 +54,7 @@ func (l *Limiter) Verified(ctx context.Context, phone string) error {
 	if err != nil {
 		return err
 	}
-	l.knowsOfVerified.Store(true)
+	l.verifiedOnce.Do(func() {})
 	keys := store.Keys{Plan: l.policy.Load().plans.bothKeys, Values: []string{n.Key(), n.Key()}}
 	return l.changeBoth(context.WithoutCancel(ctx), Store.Verify, keys, OutcomeVerified, &n)
 }
@@ -83,7 +84,7 @@ func (l *Limiter) changeBoth(ctx context.Context, apply change, keys store.Keys,
 	start, err := l.startTiming(), ctx.Err()
 	if err == nil {
 		err = apply(l.options.Store, ctx, keys)
-		l.noteHealth(ctx, err)
+		l.logOutage(ctx, err)
 		if l.options.Fallback != nil {
 			err = errors.Join(err, apply(l.options.Fallback, ctx, keys))
 		}

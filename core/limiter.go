@@ -18,16 +18,17 @@ import (
 // It keeps a record of each send, which suits a few sends per key and day. For
 // general API traffic, use a token bucket.
 type Limiter struct {
-	door
+	accessor
 
 	options Options                // as New completed them; for what Update can change, see policy
 	policy  atomic.Pointer[policy] // read once per call
 
-	failedAt        atomic.Pointer[time.Time] // the store's latest failure; nil outside an outage
-	knowsOfVerified atomic.Bool               // Verified was called, or the log has said that it must be
+	lacking      atomic.Uint32             // the plumbing.Parts that some middleware cannot supply
+	failedAt     atomic.Pointer[time.Time] // the store's latest failure; nil outside an outage
+	verifiedOnce sync.Once                 // used up by Verified, or by the warning that it is never called
 }
 
-type door = plumbing.Door[Request, Decision]
+type accessor = plumbing.Accessor[Request, Decision]
 
 // Take judges a request and, if every rule allows it, counts it for all of
 // them. A refusal by a rule is a Decision, not an error.
@@ -44,7 +45,8 @@ func (l *Limiter) take(ctx context.Context, r *Request, human func() bool, d *De
 	c.hasCaptcha = human != nil
 
 	err := l.decide(ctx, c, r, Store.Take, d)
-	if d.Challenge && c.hasCaptcha && human() {
+	solved := d.Challenge && c.hasCaptcha && human()
+	if solved {
 		r.Human, *d = true, Decision{}
 		err = l.decide(ctx, c, r, Store.Take, d)
 	}
@@ -101,11 +103,11 @@ func (c *call) release() {
 	calls.Put(c)
 }
 
-// A question is Store.Take or Store.Peek.
-type question func(Store, context.Context, store.Keys, *store.Result) error
+// A storeMethod is Store.Take or Store.Peek.
+type storeMethod func(Store, context.Context, store.Keys, *store.Result) error
 
 // decide leaves d zero if it returns an error.
-func (l *Limiter) decide(ctx context.Context, c *call, r *Request, q question, d *Decision) error {
+func (l *Limiter) decide(ctx context.Context, c *call, r *Request, method storeMethod, d *Decision) error {
 	if err := l.admit(c, r); err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (l *Limiter) decide(ctx context.Context, c *call, r *Request, q question, d
 	if err := c.setKeys(plan, r); err != nil {
 		return err
 	}
-	if err := l.ask(ctx, c, q); err != nil {
+	if err := l.ask(ctx, c, method); err != nil {
 		return err
 	}
 	c.explain(d)
@@ -154,20 +156,20 @@ func (c *call) setKeys(plan *store.Plan, r *Request) error {
 }
 
 // ask fills in c.result from the store or, if that fails, from the fallback.
-func (l *Limiter) ask(ctx context.Context, c *call, q question) error {
+func (l *Limiter) ask(ctx context.Context, c *call, method storeMethod) error {
 	if ctx.Err() != nil {
 		return unavailable(ctx.Err())
 	}
 	c.storeErr = nil
 	c.result.Clear(c.keys.Plan)
-	err := q(l.options.Store, ctx, c.keys, &c.result)
-	l.noteHealth(ctx, err)
+	err := method(l.options.Store, ctx, c.keys, &c.result)
+	l.logOutage(ctx, err)
 	if err == nil || l.options.Fallback == nil || ctx.Err() != nil {
 		return unavailable(err)
 	}
 	c.storeErr = unavailable(err)
 	c.result.Clear(c.keys.Plan)
-	return unavailable(q(l.options.Fallback, ctx, c.keys, &c.result))
+	return unavailable(method(l.options.Fallback, ctx, c.keys, &c.result))
 }
 
 func unavailable(err error) error {

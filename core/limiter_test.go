@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -264,4 +265,48 @@ func TestAnOutageIsLoggedOnceByDefault(t *testing.T) {
 	if text := logged.String(); strings.Count(text, "is failing") != 2 || strings.Count(text, "recovered") != 2 || strings.Count(text, "\n") != 4 {
 		t.Errorf("logged %s", text)
 	}
+}
+
+// Take, Normalize and Verified must read a number as the middleware does, or the
+// handler that checks a code would look it up under another number.
+func TestEverySpellingIsOneNumber(t *testing.T) {
+	var cases struct {
+		Same []struct {
+			Region, E164 string
+			Spellings    []string
+		}
+	}
+	data, err := os.ReadFile("phone/testdata/numbers.json")
+	must(t, errors.Join(err, json.Unmarshal(data, &cases)))
+	for _, c := range cases.Same {
+		l := newLimiter(t, core.Options{Region: c.Region})
+		for i, text := range c.Spellings {
+			d := take(t, l, core.Request{Phone: text})
+			normal, err := l.Normalize(text)
+			if d.Allowed != (i == 0) || err != nil || normal != d.Phone || c.E164 != "" && d.Phone != c.E164 {
+				t.Errorf("%q: got %v and %s, %v; want %s", text, d, normal, err, c.E164)
+			}
+		}
+	}
+
+	l := newLimiter(t, core.Options{Region: "CN"})
+	for text, want := range map[string]string{" 14155550123": "+14155550123", " 13125550123": "+8613125550123"} {
+		if got, err := l.Normalize(text); got != want {
+			t.Errorf("%q is %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestStatusShowsTheLockOfARuleThatIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimiter(t, core.Options{Rules: parseRules(t, "old: 1/minute lock 1h")})
+		take(t, l, number(0))
+		take(t, l, number(0))
+		must(t, l.Update(core.Options{Rules: parseRules(t, "new: 2/minute")}))
+		got, err := l.Status(t.Context(), number(0))
+		want := []core.RuleStatus{{Rule: "new", Used: 1, Max: 2, FreesIn: time.Minute}, {Rule: "old", LockedFor: time.Hour}}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	})
 }

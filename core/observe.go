@@ -110,7 +110,7 @@ func (l *Limiter) emit(ctx context.Context, e Event) {
 	}
 	level := slog.LevelInfo
 	if e.Outcome == OutcomeAllowed || e.Outcome == OutcomeVerified || e.Outcome == OutcomeStoreError {
-		level = slog.LevelDebug // an outage is logged once, by noteHealth
+		level = slog.LevelDebug // an outage is logged once, by logOutage
 	}
 	log := l.options.Logger
 	if log == nil || !log.Enabled(ctx, level) {
@@ -140,15 +140,14 @@ func (l *Limiter) alerts() *slog.Logger {
 }
 
 func (l *Limiter) remindOfVerified(ctx context.Context, rule string) {
-	if l.knowsOfVerified.Load() || l.knowsOfVerified.Swap(true) {
-		return
-	}
-	l.alerts().WarnContext(ctx, "smslimit: a rule for unverified sends refused, and this process has never called Verified", "rule", rule)
+	l.verifiedOnce.Do(func() {
+		l.alerts().WarnContext(ctx, "smslimit: a rule for unverified sends refused, and this process has never called Verified", "rule", rule)
+	})
 }
 
-// noteHealth logs the start and end of an outage. It ends only after a second
+// logOutage logs the start and end of an outage. It ends only after a second
 // without failures, so that a store that fails in part is not logged per request.
-func (l *Limiter) noteHealth(ctx context.Context, err error) {
+func (l *Limiter) logOutage(ctx context.Context, err error) {
 	if err != nil && ctx.Err() != nil {
 		return // a caller who gave up says nothing about the store
 	}

@@ -91,7 +91,7 @@ func New(o Options) (*Limiter, error) {
 		return nil, errors.Join(m...)
 	}
 	l := &Limiter{options: o}
-	l.door = plumbing.NewDoor[Request, Decision](forMiddleware{l})
+	l.accessor = plumbing.NewAccessor[Request, Decision](forMiddleware{l})
 	l.policy.Store(p)
 	return l, nil
 }
@@ -126,6 +126,9 @@ func (l *Limiter) Update(o Options) error {
 
 	o.Name, o.Region, o.Location, o.Timeout = now.Name, now.Region, now.Location, now.Timeout
 	p := newPolicy(o, &m)
+	if p != nil {
+		l.checkSupplies(p.needs, m.under("Options"))
+	}
 	if len(m) > 0 {
 		return errors.Join(m...)
 	}

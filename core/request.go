@@ -19,8 +19,8 @@ var (
 	ErrUnavailable     = errors.New("smslimit: store unavailable") // failed, timed out or full
 )
 
-// A Request asks to send one SMS. Only Phone is required, unless a rule counts
-// by one of the other fields.
+// A Request asks to send one SMS. Only Phone is required, unless a rule needs
+// the Purpose, the IP or one of the Keys.
 type Request struct {
 	// Phone is the number in any spelling.
 	Phone string
@@ -68,7 +68,12 @@ func (l *Limiter) parse(text, country string) (n number, err error) {
 			return n, err
 		}
 	}
-	n.Number, err = phone.Parse(text, region)
+	// The text may come from a form. Only the middleware can know that, so only
+	// there are two readings an error; here a space is then just a space.
+	n.Number, err = phone.ParseLostPlus(text, region)
+	if errors.Is(err, ErrPhoneAmbiguous) {
+		n.Number, err = phone.Parse(text, region)
+	}
 	return n, err
 }
 

@@ -69,7 +69,8 @@ func (r Rule) checked(report reporter) Rule {
 	if r.Countries != nil && r.ExceptCountries != nil {
 		report("ExceptCountries", "cannot be set beside Countries")
 	}
-	if inRange := r.Earn >= minEarn && r.Earn <= maxEarn; r.Earn != 0 && !inRange {
+	earnInRange := r.Earn >= minEarn && r.Earn <= maxEarn // which NaN is not
+	if r.Earn != 0 && !earnInRange {
 		report("Earn", fmt.Sprintf("must be zero, or from %v to %v", minEarn, maxEarn))
 	}
 	if r.Earn != 0 && !r.Unverified {

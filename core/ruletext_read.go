@@ -70,17 +70,20 @@ func (r *Rule) UnmarshalText(text []byte) error {
 
 func (w *words) rule() (r Rule, err error) {
 	if len(*w) > 1 && (*w)[1] == ":" {
-		if r.Name, err = unquoteWord(w.next(), "a name"); err != nil {
+		r.Name, err = unquoteWord(w.next(), "a name")
+		if err != nil {
 			return r, err
 		}
 		w.next()
 	}
 	count := w.next()
-	if r.Max, err = strconv.Atoi(strings.NewReplacer("_", "", ",", "").Replace(count)); err != nil || r.Max < 1 {
+	r.Max, err = strconv.Atoi(strings.NewReplacer("_", "", ",", "").Replace(count))
+	if err != nil || r.Max < 1 {
 		return r, unexpected(count, "a count of at least 1")
 	}
-	if word := w.next(); word != "/" && word != "per" {
-		return r, unexpected(word, `"/"`)
+	slash := w.next()
+	if slash != "/" && slash != "per" {
+		return r, unexpected(slash, `"/"`)
 	}
 	r.Per, err = w.period(CalendarDay)
 	seen := map[string]bool{}
@@ -96,9 +99,9 @@ func (w *words) rule() (r Rule, err error) {
 		case "by":
 			r.By, err = w.scope()
 		case "in":
-			r.Countries, err = w.countries(seen["by"])
+			r.Countries, err = w.countries(seen)
 		case "except":
-			r.ExceptCountries, err = w.countries(seen["by"])
+			r.ExceptCountries, err = w.countries(seen)
 		case "for":
 			r.Purpose, err = w.argument("a purpose")
 		case "unverified":
@@ -193,10 +196,10 @@ func (w *words) factor() (float64, error) {
 	return 0, unexpected(word, fmt.Sprintf("a factor such as 1.5, from %v to %v", minEarn, maxEarn))
 }
 
-// countries must tell "by ip" from BY, Belarus.
-func (w *words) countries(scopeGiven bool) (regions []string, err error) {
+// countries must tell "by ip" from BY, Belarus, unless the rule's clauses have had a "by".
+func (w *words) countries(clauses map[string]bool) (regions []string, err error) {
 	for regions == nil || len(*w) > 0 && len((*w)[0]) == 2 {
-		if regions != nil && !scopeGiven && (*w)[0] == "by" && len(*w) > 1 && !isClause((*w)[1]) {
+		if regions != nil && !clauses["by"] && (*w)[0] == "by" && len(*w) > 1 && !isClause((*w)[1]) {
 			if !phone.IsRegion(strings.ToUpper((*w)[1])) {
 				break
 			}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -66,28 +65,33 @@ func (c *call) setNamedKeys(counters []store.Counter, r *Request) error {
 	return c.setKeys(c.policy.plans.newPlan(counters), r)
 }
 
+// statuses lists the rules in order, then the locks of rules that are gone, and then
+// the owners' rules that are in use.
 func (c *call) statuses() []RuleStatus {
-	byRule := func(a, b blocker) int { return cmp.Compare(a.limit.Order, b.limit.Order) }
-	c.listBlockers()
-	slices.SortStableFunc(c.blockers, byRule)
-	var strangers, owners []RuleStatus
-	for _, b := range c.blockers {
-		counter := &c.keys.Plan.Counters[b.key]
-		list := &strangers
+	strangers, owners := make([]RuleStatus, maxRules), make([]RuleStatus, maxRules) // by Limit.Order
+	var gone []RuleStatus
+	for i, counter := range c.keys.Plan.Counters {
+		list, lock := strangers, c.result.Locks[i]
 		if counter.Owner {
-			list = &owners
+			list = owners
 		}
-		// A lock comes right after its rule, unless that rule is gone.
-		if !b.locked || b.limit.Order == maxRules {
-			*list = append(*list, RuleStatus{Rule: b.limit.Name, By: Scope(counter.Scope), Purpose: counter.Purpose, Owner: counter.Owner})
+		row := func(rule string) RuleStatus {
+			s := RuleStatus{Rule: rule, By: Scope(counter.Scope), Purpose: counter.Purpose, Owner: counter.Owner}
+			if rule == lock.Rule {
+				s.LockedFor = duration(lock.EndsIn)
+			}
+			return s
 		}
-		status := &(*list)[len(*list)-1]
-		if b.locked {
-			status.LockedFor = duration(b.FreesIn)
-		} else {
-			status.Used, status.Max, status.FreesIn = b.Used, b.Max, duration(b.FreesIn)
+		for _, limit := range counter.Limits {
+			s, usage := row(limit.Name), c.result.Usages[limit.Index]
+			s.Used, s.Max, s.FreesIn = usage.Used, usage.Max, duration(usage.FreesIn)
+			list[limit.Order] = s
+		}
+		if lock.EndsIn > 0 && !slices.ContainsFunc(counter.Limits, func(l store.Limit) bool { return l.Name == lock.Rule }) {
+			gone = append(gone, row(lock.Rule))
 		}
 	}
+	strangers = slices.DeleteFunc(strangers, func(s RuleStatus) bool { return s.Rule == "" })
 	owners = slices.DeleteFunc(owners, func(s RuleStatus) bool { return s.Used == 0 && s.LockedFor == 0 })
-	return append(strangers, owners...)
+	return slices.Concat(strangers, gone, owners)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/smslimit/smslimit/core"
 	"github.com/smslimit/smslimit/internal/adapter"
+	"github.com/smslimit/smslimit/internal/plumbing"
 )
 
 // Middleware returns the middleware for net/http and routers such as chi. All
@@ -15,6 +16,12 @@ func Middleware(cfg Config) func(http.Handler) http.Handler {
 	guard := newGuard(cfg)
 	if err := errors.Join(cfg.check(), cfg.checkSupplies(guard.limiter.Needs())); err != nil {
 		panic(err)
+	}
+	if cfg.Purpose == nil {
+		guard.limiter.Lacks(plumbing.Purpose)
+	}
+	if cfg.Keys == nil {
+		guard.limiter.Lacks(plumbing.Keys)
 	}
 	routes := newRoutes(cfg.Routes)
 	return func(next http.Handler) http.Handler { return &middleware{guard, routes, next} }

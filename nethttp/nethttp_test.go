@@ -250,3 +250,17 @@ func FuzzField(f *testing.F) {
 		}
 	})
 }
+
+func TestUpdateRefusesRulesThatTheMiddlewareCannotServe(t *testing.T) {
+	limiter, _ := core.New(core.Options{})
+	needy := core.Options{Rules: core.Rules{{Max: 1, Per: core.CalendarDay, Purpose: "login", By: "account"}}}
+	nethttp.NewGuard(nethttp.Config{Limiter: limiter}) // a handler can give Allow what it lacks
+	if err := errors.Join(limiter.Update(needy), limiter.Update(core.Options{Rules: core.DefaultRules()})); err != nil {
+		t.Fatal(err)
+	}
+	nethttp.Middleware(nethttp.Config{Limiter: limiter})
+	err := limiter.Update(needy)
+	if err == nil || !strings.Contains(err.Error(), "Config.Purpose") || !strings.Contains(err.Error(), "Config.Keys") {
+		t.Errorf("got %v", err)
+	}
+}

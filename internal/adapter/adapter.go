@@ -23,7 +23,8 @@ type Middleware interface {
 
 // Open returns the framework's side of the result of nethttp.Middleware.
 func Open(middleware func(http.Handler) http.Handler) Middleware {
-	return middleware(nil).(Middleware)
+	handler := middleware(nil) // an adapter passes each request on by itself, so there is no next handler
+	return handler.(Middleware)
 }
 
 // Coverage is how closely a request matches Config.Routes. More is closer.

@@ -13,6 +13,10 @@ type Limiter[Request, Decision any] interface {
 	// Needs says what the rules ask of a request. Update can change the answer.
 	Needs() Needs
 
+	// Lacks tells the limiter what a middleware cannot supply, so that Update
+	// refuses rules that would fail all of its requests.
+	Lacks(part Part)
+
 	// Take is core.Limiter.Take with a captcha to fall back on. If only Challenge
 	// rules refuse, it calls human and, on true, takes again as Human. The observer
 	// sees one outcome. With a nil human, no captcha is set up.
@@ -23,6 +27,15 @@ type Limiter[Request, Decision any] interface {
 	ReportBadRequest(ctx context.Context, err error, took time.Duration)
 }
 
+// A Part of a request is one that only the application can supply.
+type Part uint32
+
+// The parts.
+const (
+	Purpose Part = 1 << iota
+	Keys
+)
+
 // Needs lists the parts of a request that some rule reads.
 type Needs struct {
 	IP, Purpose, Known bool
@@ -30,16 +43,16 @@ type Needs struct {
 	Region             string   // Options.Region, by which a number without a country code is read
 }
 
-// A Door is embedded in core.Limiter. It has no exported field or method, so
+// An Accessor is embedded in core.Limiter. It has no exported field or method, so
 // only [Open] gets through.
-type Door[Request, Decision any] struct{ inside Limiter[Request, Decision] }
+type Accessor[Request, Decision any] struct{ inside Limiter[Request, Decision] }
 
-// NewDoor returns a door to inside.
-func NewDoor[Request, Decision any](inside Limiter[Request, Decision]) Door[Request, Decision] {
-	return Door[Request, Decision]{inside}
+// NewAccessor returns an accessor for inside.
+func NewAccessor[Request, Decision any](inside Limiter[Request, Decision]) Accessor[Request, Decision] {
+	return Accessor[Request, Decision]{inside}
 }
 
-func (d Door[Request, Decision]) open() Limiter[Request, Decision] { return d.inside }
+func (a Accessor[Request, Decision]) open() Limiter[Request, Decision] { return a.inside }
 
 // Open returns the middleware's side of a *core.Limiter.
 func Open[Request, Decision any](l interface {

@@ -29,7 +29,7 @@ func loadYAML(limiter *smslimit.Limiter, text []byte) error {
 	if err := decoder.Decode(&file); err != nil {
 		return err
 	}
-	if file.Rules == nil { // Update would take it for DefaultRules
+	if file.Rules == nil { // such as a file that is still being written
 		return errors.New("the file has no rules")
 	}
 	return limiter.Update(smslimit.Options{Rules: file.Rules, DenyPrefixes: file.DenyPrefixes})
