@@ -38,6 +38,10 @@ type call struct {
 
 	queuedAt, deadline time.Time
 
+	// The clock that sent the call back, if one did. It may not be the one that the
+	// server last reported, since each shard behind a proxy has its own.
+	clock serverClock
+
 	// The outcome is set when done is closed.
 	done    chan struct{}
 	err     error

@@ -50,8 +50,10 @@ func (l *layout) startCheck() (wait func()) {
 }
 
 func (l *layout) check() {
+	start := time.Now()
 	found, pause := findTopology(l.client), checkAgainSoon
 	if found != unchecked {
+		l.inFakeTime.Store(time.Since(start) == 0)
 		l.known.Store(int32(found))
 		pause = checkEvery
 	}

@@ -151,10 +151,14 @@ func (f *floods) note(p *store.Plan, ids []floodID, age time.Duration, result *s
 }
 
 // lifeOf is how long the keys would give the same answer: until the first full
-// limit or lock frees, since a lock may then be due.
+// limit or lock frees, since a lock may then be due. If one is due already, as a
+// renewal may find, the next request must reach Redis to start it.
 func lifeOf(p *store.Plan, from, to int, result *store.Result) time.Duration {
 	life := rememberFor.Milliseconds() + 1
 	for i := from; i < to; i++ {
+		if result.LockIsDue(p, i) {
+			return 0
+		}
 		if endsIn := result.Locks[i].EndsIn; endsIn > 0 {
 			life = min(life, endsIn)
 		}

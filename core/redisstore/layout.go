@@ -64,6 +64,8 @@ type layout struct {
 	reached atomic.Bool // a cluster's slots are loaded, so a look-up cannot block
 	main    func() *server
 	servers sync.Map // by address
+
+	inFakeTime atomic.Bool // a round trip takes no time at all, as under testing/synctest
 }
 
 func newLayout(client redis.UniversalClient, floods *floods) *layout {

@@ -201,6 +201,7 @@ func (q *queue) send(b *batch) {
 
 	for _, r := range runs {
 		for _, c := range r.deliver() {
+			c.queuedAt = time.Now() // its patience is for the time that it has left
 			q.submit(c)
 		}
 	}

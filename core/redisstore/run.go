@@ -14,7 +14,7 @@ const (
 	// The keys and limits of one run, which keeps it short enough not to stall a shared server.
 	maxRunWeight = 768
 
-	runArguments = 15 // before those of the requests
+	runArguments = 16 // before those of the requests
 )
 
 // A run is one execution of the script, for calls that differ only in their keys
@@ -46,6 +46,7 @@ type runKind struct {
 	planID         uint64
 	from, to, keys int
 	hasFormat2     bool
+	clock          serverClock
 	hashTag        string // empty where a run may span hash tags
 }
 
@@ -53,7 +54,7 @@ type runKind struct {
 func groupIntoRuns(calls []*call, t topology) (runs []*run) {
 	open := map[runKind]*run{}
 	for _, c := range calls {
-		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys), hasFormat2: c.hasFormat2()}
+		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys), hasFormat2: c.hasFormat2(), clock: c.clock}
 		if t != oneServer {
 			kind.hashTag = hashTag(c.keys[0])
 		}
@@ -72,6 +73,9 @@ func groupIntoRuns(calls []*call, t topology) (runs []*run) {
 func (r *run) prepare(clock serverClock, t topology) {
 	first := r.calls[0]
 	r.firstID = rand.Uint32N(1 << 31)
+	if first.clock != nil {
+		clock = first.clock
+	}
 
 	r.args = make([]any, 3, 4+runArguments+len(r.calls)*(len(first.keys)+1))
 	routingKeys := 0
@@ -93,6 +97,11 @@ func (r *run) prepare(clock serverClock, t topology) {
 	now, clientTime := clock.now()
 	day, main := first.plan.Calendar.Moment(now), &first.plan.Counters[0]
 	deadline := day.DayEnd
+	var nextDayEnd any = ""
+	if now+first.plan.Timeout.Milliseconds() >= day.DayEnd {
+		deadline = first.plan.Calendar.Moment(day.DayEnd).DayEnd
+		nextDayEnd = deadline
+	}
 	var mainWindow, sentFrom, sentUntil any = "", "", ""
 	if first.action == take {
 		deadline = min(deadline, clock.deadline(latestDeadline))
@@ -103,7 +112,7 @@ func (r *run) prepare(clock serverClock, t topology) {
 		}
 	}
 	r.args = append(r.args, string(first.action), clientTime, day.DayStart, day.DayEnd, deadline, r.firstID,
-		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, first.hasFormat2(), &first.part.json, &first.twinValue)
+		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, first.hasFormat2(), &first.part.json, &first.twinValue, nextDayEnd)
 
 	if first.argument != "" {
 		for _, c := range r.calls {
@@ -140,8 +149,16 @@ func (r *run) serverTime() (now int64, ok bool) {
 func (r *run) deliver() (again []*call) {
 	reply, err := r.cmd.Result()
 	_, started := r.serverTime()
+	sentBack := started && len(reply) == 1 // the wrong day, or too late by a clock that may have jumped
 	switch {
-	case started && len(reply) == 1: // the wrong day, or too late by a clock that may have jumped
+	case sentBack && r.calls[0].clock != nil: // for the second time
+		err = errTimeout
+	case sentBack:
+		clock := new(clockSkew)
+		clock.observe(r.now, r.ranAfter)
+		for _, c := range r.calls {
+			c.clock = clock
+		}
 		return r.calls
 	case keysApart(err) && len(r.calls) > 1:
 		for _, c := range r.calls {

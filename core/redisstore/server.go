@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,9 +46,23 @@ func (s *server) send(b *batch) ([]*run, error) {
 
 	t := s.layout.topology()
 	runs := groupIntoRuns(b.calls, t)
+	for _, r := range runs {
+		r.prepare(s.clock, t)
+	}
+	// The pipes of miniredis stall if a long pipeline is answered before it is all written.
+	pipelineSize := len(runs)
+	if s.layout.inFakeTime.Load() {
+		pipelineSize = 1
+	}
+	for pipeline := range slices.Chunk(runs, pipelineSize) {
+		s.sendPipeline(ctx, pipeline)
+	}
+	return runs, s.learn(runs, b.sentAt)
+}
+
+func (s *server) sendPipeline(ctx context.Context, runs []*run) {
 	pipe := s.client.Pipeline()
 	for i, r := range runs {
-		r.prepare(s.clock, t)
 		if i == 0 && !s.hasScript.Load() {
 			r.enqueueWithScript(ctx, pipe)
 		} else {
@@ -66,7 +81,6 @@ func (s *server) send(b *batch) ([]*run, error) {
 	if again != nil {
 		execute(ctx, pipe, again)
 	}
-	return runs, s.learn(runs, b.sentAt)
 }
 
 func execute(ctx context.Context, pipe redis.Pipeliner, runs []*run) {

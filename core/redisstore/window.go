@@ -64,10 +64,7 @@ func (w *window) learn(b *batch, loadNow int) {
 	}
 }
 
-// fits reports whether b can take another call.
-//
-// A near server gets one run at a time. That keeps it busy, and suits miniredis,
-// whose pipes stall if a long pipeline is answered before it is all written.
+// fits reports whether b can take another call. One run at a time keeps a near server busy.
 func (w *window) fits(b *batch) bool {
 	runs := 1 + int(w.roundTrip.Milliseconds())
 	return len(b.calls) < w.batchSize() && b.weight < runs*maxRunWeight

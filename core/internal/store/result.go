@@ -71,3 +71,8 @@ func (r *Result) Refusing(p *Plan) (from, to int) {
 	}
 	return p.Own, len(p.Counters)
 }
+
+// LockIsDue reports whether a Take would now lock key i.
+func (r *Result) LockIsDue(p *Plan, i int) bool {
+	return r.Locks[i].EndsIn == 0 && r.Refuses(p, i) && !r.fullWithoutLockout(p, p.Counters[i].Scope)
+}

@@ -10,9 +10,7 @@ function Format2.decode(header, bytes, position)
   }, Format2)
 end
 
--- A log starts before every send of the run, by the main keys' clocks too.
-local logStart = min(now, sentFrom or now) - 1
-local emptyLog = pack48(logStart) .. '\0\0\0\0\0\0\0\0'
+local emptyLog = pack48(now - 1) .. '\0\0\0\0\0\0\0\0'
 
 function Format2.start(header)
   return Format2.decode(header, emptyLog, 1)
@@ -46,8 +44,11 @@ end
 
 function Format2:addSends()
   local last = self.size
-  if sentFrom and self:timeAt(0) > logStart then
-    self:replaceFrom(0, pack48(logStart) .. sub(self:entryBytes(0, last), 7))
+  -- The log must start before these sends by their main keys' clocks too. But it must not
+  -- reach back to sends that have expired, or refunding one would take out a live send.
+  local start = sentFrom and max(sentFrom - 1, self:horizon())
+  if start and self:timeAt(0) > start then
+    self:replaceFrom(0, pack48(start) .. sub(self:entryBytes(0, last), 7))
   end
   local lastAt, sends, earned = self:timeAt(last), self:totalsAt(last)
   local joinsLast = last > 0 and (lastAt >= countAt or self:mergeable(last - 1, last, countAt, self.added))

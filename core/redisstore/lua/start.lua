@@ -30,6 +30,7 @@ local sentFrom, sentUntil = tonumber(ARGV[11]), tonumber(ARGV[12]) -- for any ot
 local hasFormat2 = ARGV[13] == '1'
 local countersJSON = ARGV[14]
 local twinValue = ARGV[15] -- of a key's format 1 twin, when that could not be among KEYS
+local nextDayEnd = ARGV[16] -- for a run that may arrive after midnight
 -- After these RUN_ARGUMENTS, each request may have one of its own.
 
 local call, keys, arguments = redis.call, KEYS, ARGV
@@ -48,6 +49,7 @@ local reply = { now }
 
 -- Go has guessed the wrong day, or has stopped waiting.
 if now < dayStart or now >= deadline then return reply end
+if now >= dayEnd then dayStart, dayEnd = dayEnd, tonumber(nextDayEnd) end
 
 -- Numbers are big-endian. miniredis has no struct library.
 

@@ -26,9 +26,10 @@ local function hold(k, from, to)
 
     local twin = counter.twin and fetched[keys[k + counter.offset + 1]] or twinValue ~= '' and twinValue
     if twin and not record.twin then
-      record.twin = decode(twin)
-      if not record.twin or record.twin.header.format ~= 1 then return false end
-      local lock = record.twin.header
+      local old = decode(twin)
+      if not old or old.header.format ~= 1 then return false end
+      record.twin = old
+      local lock = old.header
       if lock.lockedUntil > max(now, record.header.lockedUntil) then record:setLock(lock.lockedUntil, lock.lockedBy) end
     end
   end

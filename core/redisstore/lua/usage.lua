@@ -68,6 +68,7 @@ function Record:lastFull(limit, start)
   local inWindow, needed = self:tally(limit, start), limit.max
   while needed <= inWindow do
     local i = self:nthNewest(needed)
+    if i < start then return nil end -- the totals are damaged, and the loop might never end
     local used, allowed = self:tally(limit, i)
     if used >= allowed then return i end
     needed = allowed
