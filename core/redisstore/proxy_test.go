@@ -125,6 +125,22 @@ func TestExactBehindAProxy(t *testing.T) {
 	}
 }
 
+func TestExactBehindAProxyThatIgnoresHashTags(t *testing.T) {
+	eachRuleSet(t, func(t *testing.T, rules core.Rules, want int) {
+		synctest.Test(t, func(t *testing.T) {
+			// Without braces, the mock routes by the whole first key.
+			_, proxy := redistest.FakeShards(t)
+			link := redistest.Link(redistest.Intercept(proxy, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
+				for i, key := range c.Keys() {
+					c.Keys()[i] = strings.ReplaceAll(key, "{", "(")
+				}
+				return forward()
+			}), time.Millisecond)
+			expectExact(t, func() redis.UniversalClient { return link.Client(t) }, rules, want)
+		})
+	})
+}
+
 func TestExactBehindTwemproxy(t *testing.T) {
 	redistest.LongOnly(t)
 	t.Parallel()

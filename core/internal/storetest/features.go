@@ -15,6 +15,7 @@ var featureStories = []story{
 	{"verified sends earn room", earnedRoom},
 	{"the hint holds as earned room expires", hintOutlastsEarnedRoom},
 	{"a busy budget earns within a sixtieth of its window", busyEarningBudget},
+	{"merged sends are refunded and verified, and count at most a sixtieth late", longHistory},
 	{"a captcha gets past a challenge, and earns nothing", challenge},
 	{"a stranger cannot lock out the owner", owner},
 	{"Update keeps the counts", update},
