@@ -183,9 +183,10 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 			}
 		})
 		gaveUp.Go(func() {
-			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-			defer cancel()
-			if _, err := l.Take(ctx, number(1000+i)); !errors.Is(err, context.DeadlineExceeded) {
+			// With a deadline, a slow machine's queue could give the call up first.
+			ctx, cancel := context.WithCancel(t.Context())
+			defer time.AfterFunc(20*time.Millisecond, cancel).Stop()
+			if _, err := l.Take(ctx, number(1000+i)); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v after giving up", err)
 			}
 		})
