@@ -147,7 +147,7 @@ func (p *plans) group(applies func(Rule) bool) []store.Counter {
 			Name: r.Name, Max: r.Max, Per: milliseconds(r.Per), Lockout: milliseconds(r.Lockout),
 			Earn: int64(math.Round(r.Earn * store.EarnUnit)), Challenge: r.Challenge, Order: order,
 		}
-		counters[0].Outlast(limit)
+		counters[0].KeepFor(limit)
 		if !applies(r) {
 			continue
 		}
@@ -161,7 +161,7 @@ func (p *plans) group(applies func(Rule) bool) []store.Counter {
 		}
 		counters[i].Limits = append(counters[i].Limits, limit)
 		counters[i].Earns = counters[i].Earns || r.Earn > 0
-		counters[i].Serve(limit)
+		counters[i].KeepExactlyFor(limit)
 	}
 	return counters
 }

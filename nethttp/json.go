@@ -48,7 +48,8 @@ func (s *search) jsonObject(d *jsontext.Decoder, path []string) error {
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() != '}' {
 		var quoted jsontext.Value
-		if quoted, err = d.ReadValue(); err != nil {
+		quoted, err = d.ReadValue()
+		if err != nil {
 			return err
 		}
 		key := unquote(quoted)

@@ -17,7 +17,8 @@ func dial(digits string, home *dialPlan) (Number, error) {
 	code, national, ok := splitQuickly(digits, home)
 	if !ok {
 		var err error
-		if code, national, err = splitByLibrary(digits, home); err != nil {
+		code, national, err = splitByLibrary(digits, home)
+		if err != nil {
 			return Number{}, err
 		}
 	}

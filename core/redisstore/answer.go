@@ -34,6 +34,9 @@ func newList(answer any) list {
 	return list{rest, !ok}
 }
 
+func (l *list) number() int64 { return next[int64](l) }
+func (l *list) text() string  { return next[string](l) }
+
 func next[T int64 | string](l *list) (value T) {
 	ok := len(l.rest) > 0
 	if ok {
@@ -44,15 +47,9 @@ func next[T int64 | string](l *list) (value T) {
 	return value
 }
 
-// readJudgement adds an answer to take or peek to result: see report in lua/judge.lua.
+// readJudgement adds an answer to take or peek to result.
 func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.SendID, err error) {
-	// With nothing to report, the answer is the bare verdict.
-	verdict, bare := c.answer.(int64)
-	var reports list
-	if !bare {
-		reports = newList(c.answer)
-		verdict = next[int64](&reports)
-	}
+	verdict, reports := splitVerdict(c.answer)
 	plan, m := c.plan.Plan, c.plan.Calendar.Moment(c.now)
 	send = c.send
 	if verdict == firstSend {
@@ -60,47 +57,68 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 		result.ReportFirstSend(plan, m)
 	}
 
-	number := func() int64 { return next[int64](&reports) }
+	// Each report is about one key: see report in lua/format1.lua and format2.lua.
 	for len(reports.rest) > 0 {
-		i, lockStarted := c.part.from+int(number())-1, number() == 1
+		i, lockStarted := c.part.from+int(reports.number())-1, reports.number() == 1
 		if i < c.part.from || i >= c.part.to {
 			return false, send, errBadReply
 		}
 		if formatOf(&plan.Counters[i]) == 1 {
-			record := decode1(next[string](&reports), make(store.Log, 0, 12))
+			record := decode1(reports.text(), make(store.Log, 0, 12))
 			result.Report(plan, i, &record, m)
 			if i == 0 && verdict == allowed {
 				send = store.SendID{At: record.Log[len(record.Log)-1].At, ID: c.firstID + uint32(c.request)}
 			}
 		} else {
-			result.Locks[i] = store.Lock{EndsIn: number(), Rule: next[string](&reports)}
-			for _, limit := range plan.Counters[i].Limits {
-				result.Usages[limit.Index] = store.Usage{Used: int(number()), Max: int(number()), FreesIn: number(), FullIn: number()}
-			}
+			readReport2(&reports, plan, i, result)
 		}
 		result.Locks[i].Started = lockStarted
 	}
 	if reports.bad {
 		return false, send, errBadReply
 	}
-
-	for i := c.part.from; i < c.part.to && verdict == notJudged; i++ {
-		if result.Refuses(plan, i) {
-			verdict = refused
-		}
+	if verdict == notJudged {
+		return !anyRefuses(c, result), send, nil
 	}
 	return verdict != refused, send, nil
+}
+
+// splitVerdict allows for an answer with nothing to report, which is the bare verdict.
+func splitVerdict(answer any) (verdict int64, reports list) {
+	if bare, ok := answer.(int64); ok {
+		return bare, list{}
+	}
+	reports = newList(answer)
+	verdict = reports.number()
+	return verdict, reports
+}
+
+// readReport2 reads where a key of format 2 stands. Its log is too long to send.
+func readReport2(l *list, plan *store.Plan, i int, result *store.Result) {
+	result.Locks[i] = store.Lock{EndsIn: l.number(), Rule: l.text()}
+	for _, limit := range plan.Counters[i].Limits {
+		result.Usages[limit.Index] = store.Usage{Used: int(l.number()), Max: int(l.number()), FreesIn: l.number(), FullIn: l.number()}
+	}
+}
+
+func anyRefuses(c *call, result *store.Result) bool {
+	for i := c.part.from; i < c.part.to; i++ {
+		if result.Refuses(c.plan.Plan, i) {
+			return true
+		}
+	}
+	return false
 }
 
 // readReleased reads the answer to remove or verify. There are no links if there was nothing to do.
 func readReleased(c *call) (at int64, links string) {
 	answer := newList(c.answer)
-	return next[int64](&answer), next[string](&answer)
+	return answer.number(), answer.text()
 }
 
 func readValue(c *call) (string, error) {
 	answer := newList(c.answer)
-	value := next[string](&answer)
+	value := answer.text()
 	if answer.bad {
 		return "", errBadReply
 	}

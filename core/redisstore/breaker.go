@@ -32,10 +32,10 @@ func (b *breaker) sent(now time.Time) {
 	b.lastTry = now
 }
 
-// note takes why a try got no answer, or nil if it got one.
-func (b *breaker) note(silence error) {
-	b.cause = silence
-	if silence == nil {
+// recordTry takes why a try got no reply, or nil if it got one.
+func (b *breaker) recordTry(noReplyErr error) {
+	b.cause = noReplyErr
+	if noReplyErr == nil {
 		b.tries = 0
 	}
 }

@@ -38,16 +38,17 @@ type call struct {
 
 	queuedAt, deadline time.Time
 
-	// The clock that sent the call back, if one did. It may not be the one that the
-	// server last reported, since each shard behind a proxy has its own.
-	clock serverClock
+	// Set if the script sent the call back: how far that clock is ahead of ours, in ms.
+	// The server's last report may differ, since each shard behind a proxy has its own.
+	sentBack bool
+	skew     int64
 
 	// The outcome is set when done is closed.
 	done    chan struct{}
 	err     error
 	answer  any // as go-redis gives it: see answer.go
 	request int // its place in its run, from 1
-	ran
+	runInfo
 
 	abandoned atomic.Bool
 	late      atomic.Pointer[func()]
@@ -64,6 +65,12 @@ func (c *call) finish(err error) {
 	c.err = err
 	close(c.done)
 	c.runLate()
+}
+
+// do sends c to Redis and waits for its answer.
+func (s *redisStore) do(ctx context.Context, c *call) error {
+	s.layout.submit(ctx, c)
+	return c.wait(ctx)
 }
 
 // wait is what bounds a request: go-redis lets a frozen server hold a call for

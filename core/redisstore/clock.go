@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"math"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -62,7 +61,7 @@ type clientClock func() time.Time
 
 func (c clientClock) now() (int64, string) {
 	now := c().UnixMilli()
-	return now, strconv.FormatInt(now, 10)
+	return now, decimal(now)
 }
 
 func (clientClock) deadline(time.Time) int64                    { return math.MaxInt64 }

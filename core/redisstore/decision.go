@@ -126,7 +126,8 @@ func (d *decision) newCall(a action, p part) *call {
 
 // step makes one call, and adds its answer to the result.
 func (d *decision) step(ctx context.Context, c *call) (allowed bool, err error) {
-	if err := d.store.do(ctx, c); err != nil {
+	err = d.store.do(ctx, c)
+	if err != nil {
 		if c.action == take {
 			s, r := d.store, d.request
 			c.whenLate(func() { s.undoLate(r, c) })

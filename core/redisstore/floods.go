@@ -97,7 +97,8 @@ func (f *floods) refuse(k store.Keys, result *store.Result) (refused, renew bool
 		}
 		if now := f.clock(); r.holds(now) {
 			r.repeat(now, k.Plan, i, result)
-			refused, renew = true, renew || r.claimRenewal(now)
+			claimed := r.claimRenewal(now)
+			refused, renew = true, renew || claimed
 		}
 	}
 	return refused, renew
@@ -122,8 +123,8 @@ func (r *refusal) claimRenewal(now time.Time) bool {
 	return due && r.renewals.CompareAndSwap(renewals, renewals+1)
 }
 
-// note takes in a refusal that Redis has just given, and that is at most age old.
-func (f *floods) note(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
+// recordRefusal takes in a refusal that Redis has just given, and that is at most age old.
+func (f *floods) recordRefusal(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
 	now := f.clock()
 	asked := now.Add(-age)
 	from, to := result.Refusing(p)

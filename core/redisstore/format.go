@@ -7,7 +7,7 @@ import (
 )
 
 // The values of keys, which docs/storage.md describes. Every later release must
-// read them. Only lua/format.lua writes them.
+// read them. The script writes them, in header.lua, format1.lua and format2.lua.
 const (
 	// The first byte.
 	sliding1, daily1 = 0xA0, 0xA1

@@ -55,14 +55,13 @@ func (q *queue) submit(c *call) {
 	now := time.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err := q.admit(c, now); err != nil {
+	err := q.admit(c, now)
+	if err != nil {
 		c.finish(err)
 		return
 	}
 	q.waiting[c.priority] = append(q.waiting[c.priority], c)
-	if q.claimWork(now) {
-		go q.work()
-	}
+	q.startWorker(now)
 }
 
 // admit returns why c must fail at once, if it must.
@@ -96,23 +95,32 @@ func (q *queue) load(now time.Time) (batches, calls int) {
 	return batches, calls
 }
 
-// claimWork reports whether the caller must now act as the worker for what is waiting.
-func (q *queue) claimWork(now time.Time) bool {
+// needsWorker reports whether calls are waiting, with room to send them and nobody about to.
+func (q *queue) needsWorker(now time.Time) bool {
 	if q.hasWorker || !slices.ContainsFunc(q.waiting[:], func(calls []*call) bool { return len(calls) > 0 }) {
 		return false
 	}
 	batches, calls := q.load(now)
-	q.hasWorker = batches < q.window.batches() && calls+q.window.batchSize() <= q.window.size()
-	return q.hasWorker
+	return batches < q.window.batches() && calls+q.window.batchSize() <= q.window.size()
 }
 
+func (q *queue) startWorker(now time.Time) {
+	if q.needsWorker(now) {
+		q.hasWorker = true
+		go q.work()
+	}
+}
+
+// work sends batches for as long as no other worker is about to.
 func (q *queue) work() {
 	for more := true; more; {
-		if b := q.nextBatch(); b != nil {
+		b := q.nextBatch()
+		if b != nil {
 			q.send(b)
 		}
 		q.mu.Lock()
-		more = q.claimWork(time.Now())
+		more = q.needsWorker(time.Now())
+		q.hasWorker = q.hasWorker || more
 		q.mu.Unlock()
 	}
 }
@@ -149,9 +157,7 @@ func (q *queue) nextBatch() *batch {
 	q.inFlight = append(q.inFlight, b)
 	q.lastSent, q.nextSend = now, now.Add(q.window.gap(b.timeout))
 	q.breaker.sent(now)
-	if q.claimWork(now) {
-		go q.work()
-	}
+	q.startWorker(now)
 	return b
 }
 
@@ -185,15 +191,15 @@ func (q *queue) send(b *batch) {
 		timer := time.AfterFunc(b.timeout/4, func() { q.openConnections(b.calls[0].keys[0]) })
 		defer timer.Stop()
 	}
-	runs, silence := q.server.send(b)
+	runs, noReplyErr := q.server.send(b)
 
 	q.mu.Lock()
 	q.inFlight = slices.DeleteFunc(q.inFlight, func(other *batch) bool { return other == b })
-	q.breaker.note(silence)
-	if silence == nil {
+	q.breaker.recordTry(noReplyErr)
+	if noReplyErr == nil {
 		q.lastAnswer = time.Now()
 	}
-	if silence == nil && !b.cold {
+	if noReplyErr == nil && !b.cold {
 		_, load := q.load(q.lastAnswer)
 		q.window.learn(b, load)
 	}
@@ -220,9 +226,9 @@ func (q *queue) openConnections(key string) {
 func (q *queue) startProbe(now time.Time, key string) {
 	q.breaker.sent(now)
 	go func() {
-		silence := q.server.probe(key)
+		noReplyErr := q.server.probe(key)
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.breaker.note(silence)
+		q.breaker.recordTry(noReplyErr)
 	}()
 }

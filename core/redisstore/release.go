@@ -12,7 +12,8 @@ import (
 // refund changes the main key first: that is what makes it happen once.
 func (s *redisStore) refund(ctx context.Context, r *request, send store.SendID) error {
 	c := &call{action: remove, plan: r.plan, keys: r.keys, argument: encodeSend(send), priority: continuing}
-	if err := s.do(ctx, c); err != nil {
+	err := s.do(ctx, c)
+	if err != nil {
 		c.whenLate(func() { s.followLinks(r, c) })
 		return err
 	}
@@ -89,13 +90,9 @@ func (s *redisStore) reset(ctx context.Context, r *request) error {
 // read returns a key's value, or "" if it has none.
 func (s *redisStore) read(ctx context.Context, r *request, key string) (string, error) {
 	c := &call{action: read, plan: r.plan, keys: []string{key}, priority: continuing}
-	if err := s.do(ctx, c); err != nil {
+	err := s.do(ctx, c)
+	if err != nil {
 		return "", err
 	}
 	return readValue(c)
-}
-
-func (s *redisStore) do(ctx context.Context, c *call) error {
-	s.layout.submit(ctx, c)
-	return c.wait(ctx)
 }

@@ -3,32 +3,27 @@ package redisstore
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	// The keys and limits of one run, which keeps it short enough not to stall a shared server.
-	maxRunWeight = 768
-
-	runArguments = 16 // before those of the requests
-)
+// The keys and limits of one run, which keeps it short enough not to stall a shared server.
+const maxRunWeight = 768
 
 // A run is one execution of the script, for calls that differ only in their keys
 // and their argument.
 type run struct {
 	calls  []*call
 	weight int
-	ran
+	runInfo
 	args []any // of the command
 	cmd  sentOnce
 }
 
-// ran is what the calls of a run learn about it, besides their answers.
-type ran struct {
+// runInfo is what the calls of a run learn about it, besides their answers.
+type runInfo struct {
 	firstID  uint32
 	now      int64     // on the server's clock
 	ranAfter time.Time // on ours
@@ -46,7 +41,8 @@ type runKind struct {
 	planID         uint64
 	from, to, keys int
 	hasFormat2     bool
-	clock          serverClock
+	sentBack       bool
+	skew           int64
 	hashTag        string // empty where a run may span hash tags
 }
 
@@ -54,7 +50,10 @@ type runKind struct {
 func groupIntoRuns(calls []*call, t topology) (runs []*run) {
 	open := map[runKind]*run{}
 	for _, c := range calls {
-		kind := runKind{action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to, keys: len(c.keys), hasFormat2: c.hasFormat2(), clock: c.clock}
+		kind := runKind{
+			action: c.action, planID: c.plan.ID, from: c.part.from, to: c.part.to,
+			keys: len(c.keys), hasFormat2: c.hasFormat2(), sentBack: c.sentBack, skew: c.skew,
+		}
 		if t != oneServer {
 			kind.hashTag = hashTag(c.keys[0])
 		}
@@ -67,58 +66,6 @@ func groupIntoRuns(calls []*call, t topology) (runs []*run) {
 		r.weight += c.weight()
 	}
 	return runs
-}
-
-// prepare builds the arguments that lua/start.lua names.
-func (r *run) prepare(clock serverClock, t topology) {
-	first := r.calls[0]
-	r.firstID = rand.Uint32N(1 << 31)
-	if first.clock != nil {
-		clock = first.clock
-	}
-
-	r.args = make([]any, 3, 4+runArguments+len(r.calls)*(len(first.keys)+1))
-	routingKeys := 0
-	if t == unchecked || t == behindProxy {
-		r.args, routingKeys = append(r.args, routingKey(first.keys[0])), 1
-	}
-	latestDeadline, earliestSend, latestSend := first.deadline, first.send.At, first.send.At
-	for _, c := range r.calls {
-		for i := range c.keys {
-			r.args = append(r.args, &c.keys[i]) // a pointer, since a string would be copied to the heap
-		}
-		if c.deadline.After(latestDeadline) {
-			latestDeadline = c.deadline
-		}
-		earliestSend, latestSend = min(earliestSend, c.send.At), max(latestSend, c.send.At)
-	}
-	r.args[2] = len(r.args) - 3 // after the command and the script, the number of keys
-
-	now, clientTime := clock.now()
-	day, main := first.plan.Calendar.Moment(now), &first.plan.Counters[0]
-	deadline := day.DayEnd
-	var nextDayEnd any = ""
-	if now+first.plan.Timeout.Milliseconds() >= day.DayEnd {
-		deadline = first.plan.Calendar.Moment(day.DayEnd).DayEnd
-		nextDayEnd = deadline
-	}
-	var mainWindow, sentFrom, sentUntil any = "", "", ""
-	if first.action == take {
-		deadline = min(deadline, clock.deadline(latestDeadline))
-		if first.part.from == 0 {
-			mainWindow = main.Window
-		} else {
-			sentFrom, sentUntil = earliestSend, latestSend
-		}
-	}
-	r.args = append(r.args, string(first.action), clientTime, day.DayStart, day.DayEnd, deadline, r.firstID,
-		routingKeys, len(first.keys), mainWindow, main.Daily, sentFrom, sentUntil, first.hasFormat2(), &first.part.json, &first.twinValue, nextDayEnd)
-
-	if first.argument != "" {
-		for _, c := range r.calls {
-			r.args = append(r.args, &c.argument)
-		}
-	}
 }
 
 func (r *run) enqueueBySHA(ctx context.Context, pipe redis.Pipeliner) {
@@ -151,13 +98,12 @@ func (r *run) deliver() (again []*call) {
 	_, started := r.serverTime()
 	sentBack := started && len(reply) == 1 // the wrong day, or too late by a clock that may have jumped
 	switch {
-	case sentBack && r.calls[0].clock != nil: // for the second time
+	case sentBack && r.calls[0].sentBack: // for the second time
 		err = errTimeout
 	case sentBack:
-		clock := new(clockSkew)
-		clock.observe(r.now, r.ranAfter)
+		skew := r.now - time.Now().UnixMilli()
 		for _, c := range r.calls {
-			c.clock = clock
+			c.sentBack, c.skew = true, skew
 		}
 		return r.calls
 	case keysApart(err) && len(r.calls) > 1:
@@ -177,7 +123,7 @@ func (r *run) deliver() (again []*call) {
 		case reply[1+i] == answerDamaged:
 			c.finish(errDamaged)
 		default:
-			c.answer, c.request, c.ran = reply[1+i], 1+i, r.ran
+			c.answer, c.request, c.runInfo = reply[1+i], 1+i, r.runInfo
 			c.finish(nil)
 		}
 	}

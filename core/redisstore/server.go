@@ -94,7 +94,7 @@ func execute(ctx context.Context, pipe redis.Pipeliner, runs []*run) {
 
 // learn takes what it can from the replies, and returns an error if there were none.
 func (s *server) learn(runs []*run, sentAt time.Time) error {
-	silence := runs[0].cmd.Err()
+	noReplyErr := runs[0].cmd.Err()
 	for _, r := range runs {
 		if now, ok := r.serverTime(); ok {
 			r.now, r.ranAfter = now, s.clock.observe(now, sentAt)
@@ -102,10 +102,10 @@ func (s *server) learn(runs []*run, sentAt time.Time) error {
 		}
 		s.layout.learn(r.cmd.Err())
 		if answered(r.cmd.Err()) {
-			silence = nil
+			noReplyErr = nil
 		}
 	}
-	return silence
+	return noReplyErr
 }
 
 // probe asks for key only to see whether the server answers.
@@ -115,7 +115,8 @@ func (s *server) probe(key string) error {
 	s.layout.reload()
 	pipe := s.client.Pipeline() // pipelines have connections of their own
 	pipe.Get(ctx, key)
-	if _, err := pipe.Exec(ctx); !answered(err) {
+	_, err := pipe.Exec(ctx)
+	if !answered(err) {
 		return err
 	}
 	return nil

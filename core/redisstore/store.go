@@ -63,7 +63,8 @@ type redisStore struct {
 
 // Take implements [store.Store].
 func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Result) error {
-	if s.refuseFlood(k, result) {
+	flooded := s.refuseFlood(k, result)
+	if flooded {
 		return nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, k.Plan.Timeout, errTimeout)
@@ -72,14 +73,15 @@ func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Resul
 	d := decision{store: s, request: s.newRequest(k), action: take, result: result, floodIDs: ids}
 	err := d.decide(ctx)
 	if errors.Is(err, errFlooded) {
-		if s.refuseFlood(k, result) {
+		flooded = s.refuseFlood(k, result)
+		if flooded {
 			return nil
 		}
 		d.floodIDs = nil // the refusal has just ended, so this time it must be sent
 		err = d.decide(ctx)
 	}
 	if err == nil && !result.Allowed {
-		s.floods.note(k.Plan, ids, time.Since(d.ranAfter), result)
+		s.floods.recordRefusal(k.Plan, ids, time.Since(d.ranAfter), result)
 	}
 	return err
 }
@@ -99,8 +101,9 @@ func (s *redisStore) renewFlood(r *request, ids []floodID) {
 	defer cancel()
 	d := decision{store: s, request: r, action: peek, result: new(store.Result)}
 	d.result.Clear(r.plan.Plan)
-	if d.decide(ctx) == nil && !d.result.Allowed {
-		s.floods.note(r.plan.Plan, ids, time.Since(d.ranAfter), d.result)
+	err := d.decide(ctx)
+	if err == nil && !d.result.Allowed {
+		s.floods.recordRefusal(r.plan.Plan, ids, time.Since(d.ranAfter), d.result)
 	}
 }
 

@@ -48,11 +48,13 @@ func (s *Store) shard(k key) *shard   { return &s.shards[s.shardIndex(k)] }
 
 // Take implements [store.Store].
 func (s *Store) Take(_ context.Context, k store.Keys, result *store.Result) error {
-	if len(k.Values) == 1 && s.takeFirst(k, result) {
+	counted := s.takeFirst(k, result)
+	if counted {
 		return nil
 	}
-	if s.take(k, result) == nil {
-		return nil
+	err := s.take(k, result)
+	if !errors.Is(err, errFull) {
+		return err
 	}
 	s.makeRoom(len(k.Values))
 	result.Clear(k.Plan)
@@ -62,6 +64,9 @@ func (s *Store) Take(_ context.Context, k store.Keys, result *store.Result) erro
 // takeFirst counts a number's first send, which is what most requests are. It needs
 // no judging. It reports false, and does nothing, in any other case.
 func (s *Store) takeFirst(k store.Keys, result *store.Result) bool {
+	if len(k.Values) > 1 {
+		return false
+	}
 	key, main := s.key(k, 0), &k.Plan.Counters[0]
 	sh := s.shard(key)
 	sh.Lock()
@@ -75,7 +80,11 @@ func (s *Store) takeFirst(k store.Keys, result *store.Result) bool {
 		expiry = max(expiry, m.DayEnd)
 	}
 	lone, fits := newLoneSend(send, main.Window, main.Daily, expiry)
-	if !fits || sh.sweepIsDue(m.Now) || !s.reserve(1) {
+	if !fits || sh.sweepIsDue(m.Now) {
+		return false
+	}
+	err := s.reserve(1)
+	if err != nil {
 		return false
 	}
 	sh.saveLone(key, lone)
@@ -94,8 +103,9 @@ func (s *Store) take(k store.Keys, result *store.Result) error {
 		t.saveRefusal(plan, result)
 		return nil
 	}
-	if !s.reserve(t.newKeys) {
-		return errFull
+	err := s.reserve(t.newKeys)
+	if err != nil {
+		return err
 	}
 
 	result.Send = store.SendID{At: m.Now, ID: s.shard(t.keys[0]).newID()}
@@ -177,12 +187,16 @@ func (s *Store) edit(k key, change func(*entry)) {
 }
 
 // reserve counts n new keys, if they fit.
-func (s *Store) reserve(n int64) bool {
-	if n == 0 || s.keys.Add(n) <= s.maxKeys {
-		return true
+func (s *Store) reserve(n int64) error {
+	if n == 0 {
+		return nil
 	}
-	s.keys.Add(-n)
-	return false
+	keys := s.keys.Add(n)
+	if keys > s.maxKeys {
+		s.keys.Add(-n)
+		return errFull
+	}
+	return nil
 }
 
 // makeRoom frees expired keys until n more fit, or none is left to free.

@@ -60,15 +60,15 @@ func (sh *shard) save(k key, e *entry) {
 	}
 	delete(sh.lone, k)
 	sh.busy[k] = e.cloneAsBusy()
-	sh.noteExpiry(e.expiry)
+	sh.recordExpiry(e.expiry)
 }
 
 func (sh *shard) saveLone(k key, l loneSend) {
 	sh.lone[k] = l
-	sh.noteExpiry(l.expiry())
+	sh.recordExpiry(l.expiry())
 }
 
-func (sh *shard) noteExpiry(expiry int64) {
+func (sh *shard) recordExpiry(expiry int64) {
 	if expiry < sh.firstExpiry.Load() {
 		sh.firstExpiry.Store(expiry)
 	}

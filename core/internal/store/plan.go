@@ -94,15 +94,15 @@ func NewPlan(name string, timeout time.Duration, calendar *Calendar, counters []
 	return p
 }
 
-// Outlast makes the key keep its sends for as long as l counts them.
-func (r *Retention) Outlast(l Limit) {
+// KeepFor makes the key keep its sends for as long as l counts them.
+func (r *Retention) KeepFor(l Limit) {
 	r.Window = max(r.Window, l.Per)
 	r.Daily = r.Daily || l.Per == Midnight
 }
 
-// Serve makes the key keep its sends as long and as exactly as l needs.
-func (r *Retention) Serve(l Limit) {
-	r.Outlast(l)
+// KeepExactlyFor makes the key keep its sends as long and as exactly as l needs.
+func (r *Retention) KeepExactlyFor(l Limit) {
+	r.KeepFor(l)
 	if l.Per != Midnight {
 		r.Windows = append(r.Windows, l.Per)
 		slices.Sort(r.Windows)

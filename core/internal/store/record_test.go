@@ -13,7 +13,7 @@ func TestABusyKeyStaysSmallAndCloseToExact(t *testing.T) {
 	}{{[]int64{hour}, 150}, {[]int64{hour, day}, 200}} {
 		var counter Counter
 		for _, per := range c.windows {
-			counter.Serve(Limit{Max: 1_000_000, Per: per})
+			counter.KeepExactlyFor(Limit{Max: 1_000_000, Per: per})
 		}
 		calendar, longest := Calendar{Location: time.UTC}, 0
 		var r Record

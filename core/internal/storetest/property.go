@@ -26,31 +26,36 @@ var zones = []struct{ name, start string }{
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
-func randomRules(rng *rand.Rand, scopes bool) (rules core.Rules) {
+func randomNumberRules(rng *rand.Rand) (rules core.Rules) {
 	for i := range 1 + rng.IntN(6) {
-		r := core.Rule{
+		rules = append(rules, core.Rule{
 			Name:    fmt.Sprint("rule", i),
 			Max:     1 + rng.IntN(5),
 			Per:     pick(rng, 200*time.Millisecond, time.Minute, time.Hour, 30*time.Hour, core.CalendarDay),
 			Lockout: pick(rng, 0, 0, time.Second, 2*time.Hour, core.RestOfDay),
+		})
+	}
+	return rules
+}
+
+func randomRules(rng *rand.Rand) core.Rules {
+	rules := randomNumberRules(rng)
+	for i := range rules {
+		r := &rules[i]
+		r.By = pick(rng, core.ByPhone, core.ByPhone, core.ByIP, core.ByIP, core.ByNetwork, core.ByPrefix, core.ByCountry, core.ByAll, "account")
+		r.Unverified, r.Challenge, r.Purpose = rng.IntN(2) == 0, rng.IntN(4) == 0, pick(rng, "", "", "", "", "login", "reset")
+		if r.Unverified {
+			r.Earn = pick(rng, 0, 0.5, 1.5, 3)
 		}
-		if scopes {
-			r.By = pick(rng, core.ByPhone, core.ByPhone, core.ByIP, core.ByIP, core.ByNetwork, core.ByPrefix, core.ByCountry, core.ByAll, "account")
-			r.Unverified, r.Challenge, r.Purpose = rng.IntN(2) == 0, rng.IntN(4) == 0, pick(rng, "", "", "", "", "login", "reset")
-			if r.Unverified {
-				r.Earn = pick(rng, 0, 0.5, 1.5, 3)
-			}
-			switch rng.IntN(6) {
-			case 0:
-				r.Countries = []string{"CN", "US"}
-			case 1:
-				r.ExceptCountries = []string{"CN"}
-			}
+		switch rng.IntN(6) {
+		case 0:
+			r.Countries = []string{"CN", "US"}
+		case 1:
+			r.ExceptCountries = []string{"CN"}
 		}
 		if r.By.Shared() || r.Challenge {
 			r.Lockout = 0
 		}
-		rules = append(rules, r)
 	}
 	return rules
 }
@@ -83,7 +88,11 @@ func compareWithModel(r *rig, seed uint64) {
 	r.must(err)
 	time.Sleep(time.Until(start.Add(23 * time.Hour)))
 
-	m := &model{rules: randomRules(rng, seed%4 != 0), location: location, locks: map[modelKey]modelLock{}}
+	newRules := randomRules
+	if seed%4 == 0 {
+		newRules = randomNumberRules // the stores have short cuts for these
+	}
+	m := &model{rules: newRules(rng), location: location, locks: map[modelKey]modelLock{}}
 	l := r.limiterIn(zone.name, r.a, m.rules)
 	check := func(op string, d core.Decision, want verdict) {
 		r.Helper()

@@ -14,7 +14,7 @@ function Record:isFull(limit)
   return log:roomIn(limit, (log:between(0, log.size))) <= 0
 end
 
--- refuses keeps the least room in self.room, which allow counts down. So a budget
+-- refuses keeps the least room in self.room, which is false until then. So a budget
 -- that all requests share is looked at once per run.
 function Record:refuses()
   if not self.room then
@@ -24,6 +24,13 @@ function Record:refuses()
     self.room = least
   end
   return self.room <= 0 or self.header.lockedUntil > now
+end
+
+-- useRoom follows a send. The room was only a lower bound, so when it runs out,
+-- refuses must look again.
+function Record:useRoom()
+  self.room = self.room - 1
+  if self.room <= 0 then self.room = false end
 end
 
 -- affectsHint reports whether take must report the key: see store.Result.

@@ -2,7 +2,7 @@
 -- act on a number's main key, and answer with the send's time and the links to the
 -- keys that must give it up too.
 
-local nothing, noLinks = {}, {}
+local nothing = {}
 local isUnverified = UNVERIFIED_LINKS
 
 function Record:empty()
@@ -18,15 +18,15 @@ function Record:uncount(at, earns)
   return true
 end
 
+-- remove returns the send's links, or nil if the record does not list the send.
 -- A send is named by its time in 6 bytes and its ID in 4.
 function Record:remove(send)
   for i, entry in ipairs(self.entries or nothing) do
     if byte(entry, 7) ~= MERGED_MARK and sub(entry, 1, 6) .. sub(entry, 8, SINGLE_SIZE) == send then
       self:uncountEntry(i, 0)
-      return #entry > SINGLE_SIZE and { unpack48(send, 1), sub(entry, SINGLE_SIZE + 1) } or noLinks
+      return sub(entry, SINGLE_SIZE + 1)
     end
   end
-  return nothing
 end
 
 -- verify unlinks the latest send from the keys of unverified sends, unless an
@@ -49,7 +49,7 @@ end
 -- undo takes out a send that its caller was not allowed after all. No lock was on
 -- when it was counted, so a lock that is on now was started by it.
 function Record:undo(send)
-  local removed = self:remove(send) ~= nothing or self:uncount(unpack48(send, 1), 0)
+  local removed = self:remove(send) or self:uncount(unpack48(send, 1), 0)
   if removed and self.header.lockedUntil > now then self:setLock(now, '') end
 end
 
@@ -68,7 +68,8 @@ local function answer(k, send)
   elseif action == 'verify' then
     return record:verify(keysPerRequest > 1 and load(keys[k + 1], unused))
   elseif action == 'remove' then
-    return record:remove(send)
+    local links = record:remove(send)
+    if links and links ~= '' then return { unpack48(send, 1), links } end
   elseif action == 'undo' then
     record:undo(send)
   else

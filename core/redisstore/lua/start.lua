@@ -5,8 +5,8 @@
 --   first.lua    a number's first send, which needs none of the rest
 --   usage.lua    where a limit stands, given a log of sends
 --   header.lua   what both stored formats start with
---   format1.lua  the record of a number
---   format2.lua  the record of any other key, if the run has one
+--   format1.lua  the record of a number, which lists its sends one by one
+--   format2.lua  the record of a purpose or another scope, if the run has one
 --   keys.lua     reading keys
 -- and then either
 --   compact.lua  keeping a log short
@@ -15,22 +15,22 @@
 -- or
 --   release.lua  refund, verify and undo
 --
--- The reply is the time, and then an answer for each request. run.go builds the
--- arguments, and answer.go reads the answers. An empty argument is nil.
+-- The reply is the time, and then an answer for each request. arguments.go builds
+-- the arguments, and answer.go reads the answers. An empty argument is nil.
 
 local action = ARGV[1]
 local clientTime = tonumber(ARGV[2]) -- nil to use the server's
-local dayStart, dayEnd = tonumber(ARGV[3]), tonumber(ARGV[4])
-local deadline = tonumber(ARGV[5])
-local firstID = tonumber(ARGV[6])
-local routingKeys = tonumber(ARGV[7]) -- how many of KEYS only steer a proxy
-local keysPerRequest = tonumber(ARGV[8])
-local mainWindow, mainDaily = tonumber(ARGV[9]), ARGV[10] == '1' -- for a take that starts with the main key
-local sentFrom, sentUntil = tonumber(ARGV[11]), tonumber(ARGV[12]) -- for any other take: when the main keys counted its sends
-local hasFormat2 = ARGV[13] == '1'
-local countersJSON = ARGV[14]
-local twinValue = ARGV[15] -- of a key's format 1 twin, when that could not be among KEYS
-local nextDayEnd = ARGV[16] -- for a run that may arrive after midnight
+local expectedDayStart, expectedDayEnd = tonumber(ARGV[3]), tonumber(ARGV[4])
+local nextDayEnd = tonumber(ARGV[5]) -- for a run that may arrive after midnight
+local deadline = tonumber(ARGV[6])
+local firstID = tonumber(ARGV[7])
+local routingKeys = tonumber(ARGV[8]) -- how many of KEYS only steer a proxy
+local keysPerRequest = tonumber(ARGV[9])
+local mainWindow, mainDaily = tonumber(ARGV[10]), ARGV[11] == '1' -- for a take that starts with the main key
+local sentFrom, sentUntil = tonumber(ARGV[12]), tonumber(ARGV[13]) -- for any other take: when the main keys counted its sends
+local hasFormat2 = ARGV[14] == '1'
+local countersJSON = ARGV[15]
+local twinValue = ARGV[16] -- of a key's format 1 twin, when that could not be among KEYS
 -- After these RUN_ARGUMENTS, each request may have one of its own.
 
 local call, keys, arguments = redis.call, KEYS, ARGV
@@ -48,8 +48,11 @@ local grace = clientTime and 60000 or 0
 local reply = { now }
 
 -- Go has guessed the wrong day, or has stopped waiting.
-if now < dayStart or now >= deadline then return reply end
-if now >= dayEnd then dayStart, dayEnd = dayEnd, tonumber(nextDayEnd) end
+if now < expectedDayStart or now >= deadline then return reply end
+
+local isNextDay = now >= expectedDayEnd
+local dayStart = isNextDay and expectedDayEnd or expectedDayStart
+local dayEnd = isNextDay and nextDayEnd or expectedDayEnd
 
 -- Numbers are big-endian. miniredis has no struct library.
 

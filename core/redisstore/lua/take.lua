@@ -5,15 +5,20 @@ local held = {} -- the record of each counter, for the request at hand
 
 -- Read the format 2 keys and their twins in one call.
 local wanted = {}
-for i, counter in ipairs(counters) do
-  counter.index, counter.header = i, newHeader(counter.format, counter.window, counter.daily, 0, '')
-  for offset = counter.offset, counter.format == 2 and counter.offset + (counter.twin and 1 or 0) or -1 do
-    for k = routingKeys + 1 + offset, #keys, keysPerRequest do
-      if fetched[keys[k]] == nil then wanted[#wanted + 1], fetched[keys[k]] = keys[k], false end
-    end
+local function want(offset)
+  for k = routingKeys + 1 + offset, #keys, keysPerRequest do
+    if fetched[keys[k]] == nil then wanted[#wanted + 1], fetched[keys[k]] = keys[k], false end
   end
 end
-for i, value in ipairs(wanted[1] and call('MGET', unpack(wanted)) or wanted) do fetched[wanted[i]] = value end
+for i, counter in ipairs(counters) do
+  counter.index, counter.header = i, newHeader(counter.format, counter.window, counter.daily, 0, '')
+  if counter.format == 2 then want(counter.offset) end
+  if counter.twin then want(counter.offset + 1) end
+end
+if #wanted > 0 then
+  local values = call('MGET', unpack(wanted))
+  for i, value in ipairs(values) do fetched[wanted[i]] = value end
+end
 
 -- hold loads the records of counters from to to, for the request whose keys start
 -- at keys[k]. It reports false if one is damaged.
@@ -51,7 +56,7 @@ local function allow(from, verdict, id, links)
     local record = held[i]
     record:widen()
     record:count(id, i == 1 and links or '')
-    record.room = record.room > 1 and record.room - 1
+    record:useRoom()
     if not record.counter.shared and record:affectsHint() then
       answer = answer or { verdict }
       record:report(answer, 0)
@@ -65,8 +70,9 @@ local function take(k, request, links)
   held[1] = false -- not loaded yet
   if not hold(k, 2, #counters) then return DAMAGED end
   local mayBeFirst = mainWindow and #counters > 1 and records[keys[k]] == nil
-  if mayBeFirst and judge(held, 2) and countFirstSend(keys[k], links) then
-    return allow(2, FIRST_SEND, firstID) or FIRST_SEND
+  if mayBeFirst and judge(held, 2) then
+    local counted = countFirstSend(keys[k], links)
+    if counted then return allow(2, FIRST_SEND, firstID) or FIRST_SEND end
   end
 
   if not hold(k, 1, 1) then return DAMAGED end
