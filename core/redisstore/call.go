@@ -78,8 +78,13 @@ func (s *redisStore) do(ctx context.Context, c *call) error {
 func (c *call) wait(ctx context.Context) error {
 	select {
 	case <-c.done:
-		return c.err
 	case <-ctx.Done():
+	}
+	// On a busy machine both may have happened by now. An answer is then still good.
+	select {
+	case <-c.done:
+		return c.err
+	default:
 		c.abandoned.Store(c.priority != cleanUp)
 		return context.Cause(ctx)
 	}

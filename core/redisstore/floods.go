@@ -14,6 +14,7 @@ const (
 	rememberFor = 250 * time.Millisecond
 	floodAfter  = 16 // refusals by one key within rememberFor
 	floodSlots  = 4096
+	yieldEvery  = 64 // remembered refusals, on average
 )
 
 var errFlooded = errors.New("not sent, since one of its keys has turned out to be flooded")

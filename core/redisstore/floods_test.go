@@ -1,7 +1,11 @@
 package redisstore_test
 
 import (
+	"context"
+	"os"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,4 +61,33 @@ func TestResetAndUpdateShowAtOnceDuringAFlood(t *testing.T) {
 			t.Error(tr)
 		}
 	})
+}
+
+// This needs real time: fake time does not pass while a goroutine is running.
+func TestAFloodFromBusyLoopsFailsNobody(t *testing.T) {
+	if os.Getenv("SMSLIMIT_LONG") != "1" {
+		t.Skip("it keeps every core busy; set SMSLIMIT_LONG=1")
+	}
+	l := limiterOn(t, redistest.Start(t).Client(), core.Options{})
+	expect(t, l, number(0), true)
+
+	flooding, stop := context.WithCancel(t.Context())
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer stop()
+	for range 100 * runtime.GOMAXPROCS(0) {
+		wg.Go(func() {
+			flooded := number(0)
+			for flooding.Err() == nil {
+				d, err := l.Take(t.Context(), flooded)
+				if err != nil || d.Allowed {
+					t.Errorf("got %v, %v", d, err)
+					stop()
+				}
+			}
+		})
+	}
+	for i := range 30 {
+		expect(t, l, number(1+i), true)
+	}
 }

@@ -6,7 +6,9 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -91,6 +93,11 @@ func (s *redisStore) refuseFlood(k store.Keys, result *store.Result) bool {
 	refused, renew := s.floods.refuse(k, result)
 	if renew {
 		go s.renewFlood(s.newRequest(k), s.floods.ids(k))
+	}
+	// These refusals never wait, so callers in a loop would keep every core from
+	// the requests that do, until those time out.
+	if refused && rand.N(yieldEvery) == 0 {
+		runtime.Gosched()
 	}
 	return refused
 }
