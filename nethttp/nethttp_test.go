@@ -55,11 +55,12 @@ func TestRoutesErrTowardsGuarding(t *testing.T) {
 func TestARedirectCostsNoSend(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("POST /sms/send", nothing)
-	h := nethttp.Middleware(nethttp.Config{Routes: []string{"/sms/send"}})(mux)
+	mux.Handle("POST /{tenant}/code/{$}", nothing)
+	h := nethttp.Middleware(nethttp.Config{Routes: []string{"/sms/send", "/{tenant}/code"}})(mux)
 	for _, step := range []struct {
 		path string
 		want int
-	}{{"//sms/send", 307}, {"/sms/send", 200}, {"//sms/send", 307}, {"/sms/send", 429}} {
+	}{{"/a%2Fb/code", 307}, {"//sms/send", 307}, {"/sms/send", 200}, {"//sms/send", 307}, {"/sms/send", 429}} {
 		if got := status(h, httptest.NewRequest("POST", "http://a.test"+step.path+"?phone=%2B8613800138000", nil)); got != step.want {
 			t.Fatalf("%s: got %d, want %d", step.path, got, step.want)
 		}

@@ -37,8 +37,9 @@ func muxRedirects(r *http.Request, pattern string) bool {
 	if r.Method == http.MethodConnect { // whose path it does not clean
 		return false
 	}
-	lacksSlash := strings.Count(r.URL.Path, "/") < strings.Count(pattern, "/")
-	return lacksSlash || !isClean(r.URL.EscapedPath())
+	escaped := r.URL.EscapedPath() // which is what it routes by
+	lacksSlash := strings.Count(escaped, "/") < strings.Count(pattern, "/")
+	return lacksSlash || !isClean(escaped)
 }
 
 // isClean reports whether p has no doubled slash and no dot segment.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -53,7 +54,7 @@ func (l *layout) check() {
 	start := time.Now()
 	found, pause := findTopology(l.client), checkAgainSoon
 	if found != unchecked {
-		l.inFakeTime.Store(time.Since(start) == 0)
+		l.inFakeTime.Store(testing.Testing() && time.Since(start) == 0) // a coarse clock may stand still too
 		l.known.Store(int32(found))
 		pause = checkEvery
 	}
