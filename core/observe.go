@@ -78,7 +78,7 @@ func (l *Limiter) printable(key, e164 string) string {
 	if strings.Contains(key, e164[len(e164)-shortestNumber:]) {
 		return phone.Mask(e164)
 	}
-	return strings.Clone(strings.ToValidUTF8(key[:min(len(key), maxValueBytes)], ""))
+	return strings.Clone(truncate(key, maxValueBytes))
 }
 
 func (l *Limiter) observeChange(ctx context.Context, start time.Time, outcome Outcome, n *number, err error) {

@@ -110,8 +110,13 @@ func checkedRegion(text, field string, report reporter) string {
 func (r Rule) derivedName() string {
 	period, ok := map[time.Duration]string{time.Second: "second", time.Minute: "minute", time.Hour: "hour", CalendarDay: "day"}[r.Per]
 	if !ok {
-		period = strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(r.Per.String())
+		period = shortDuration(r.Per)
 	}
 	name := strings.Join(append(strings.Fields(string(r.By)+" "+period), r.sends()...), "-")
-	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
+	return truncate(name, maxNameBytes)
+}
+
+// truncate cuts text to at most maxBytes of valid UTF-8.
+func truncate(text string, maxBytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
 }

@@ -105,6 +105,11 @@ func periodText(d, calendar time.Duration) string {
 	case d > day && d%day == 0:
 		return fmt.Sprintf("%d days", d/day)
 	}
+	return shortDuration(d)
+}
+
+// shortDuration writes 2h for 2h0m0s, and 15m for 15m0s.
+func shortDuration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 

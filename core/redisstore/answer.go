@@ -63,7 +63,7 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 		if i < c.part.from || i >= c.part.to {
 			return false, send, errBadReply
 		}
-		if formatOf(&plan.Counters[i]) == 1 {
+		if placeOf(&plan.Counters[i]).format() == 1 {
 			record := decode1(reports.text(), make(store.Log, 0, 12))
 			result.Report(plan, i, &record, m)
 			if i == 0 && verdict == allowed {
@@ -78,7 +78,7 @@ func readJudgement(c *call, result *store.Result) (isAllowed bool, send store.Se
 		return false, send, errBadReply
 	}
 	if verdict == notJudged {
-		return !anyRefuses(c, result), send, nil
+		return !result.AnyRefuses(plan, c.part.from, c.part.to), send, nil
 	}
 	return verdict != refused, send, nil
 }
@@ -99,15 +99,6 @@ func readReport2(l *list, plan *store.Plan, i int, result *store.Result) {
 	for _, limit := range plan.Counters[i].Limits {
 		result.Usages[limit.Index] = store.Usage{Used: int(l.number()), Max: int(l.number()), FreesIn: l.number(), FullIn: l.number()}
 	}
-}
-
-func anyRefuses(c *call, result *store.Result) bool {
-	for i := c.part.from; i < c.part.to; i++ {
-		if result.Refuses(c.plan.Plan, i) {
-			return true
-		}
-	}
-	return false
 }
 
 // readReleased reads the answer to remove or verify. There are no links if there was nothing to do.

@@ -23,13 +23,6 @@ const (
 	keptUnmerged           = 16
 )
 
-func formatOf(c *store.Counter) int {
-	if p := placeOf(c); p == ownKey || p == otherKey {
-		return 2
-	}
-	return 1
-}
-
 // decode1 reads a value of format 1 that the script has checked, into the memory of log.
 func decode1(value string, log store.Log) store.Record {
 	log = append(log, store.Entry{})

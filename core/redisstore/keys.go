@@ -14,7 +14,8 @@ type request struct {
 }
 
 func (s *redisStore) newRequest(k store.Keys) *request {
-	r := &request{plan: s.plans.get(k.Plan), keys: make([]string, 0, 2*len(k.Values)-min(k.Plan.Own, len(k.Values)))}
+	r := &request{plan: s.plans.get(k.Plan)}
+	r.keys = make([]string, 0, r.keyIndex(len(k.Plan.Counters)))
 	if k.Plan.Own > 0 {
 		r.number = s.digester.digest(store.MainSeries, k.Values[0])
 	}

@@ -32,6 +32,14 @@ const (
 	twinKey                    // sms:1:{NAME}:DIGEST, the format 1 twin of an otherKey
 )
 
+// format returns the stored format of the keys in p.
+func (p place) format() int {
+	if p == ownKey || p == otherKey {
+		return 2
+	}
+	return 1
+}
+
 func placeOf(c *store.Counter) place {
 	switch {
 	case c.Main && c.Owner:
@@ -61,7 +69,7 @@ func keyName(p place, limiter string, number, d digest) string {
 	text := func(s string) { b = append(b, s...) }
 	base64 := func(d digest) { b = base64.RawURLEncoding.AppendEncode(b, d[:]) }
 
-	if p == ownKey || p == otherKey {
+	if p.format() == 2 {
 		text(prefix2)
 	} else {
 		text(prefix1)

@@ -87,7 +87,7 @@ func newScriptCounter(p *store.Plan, index int) scriptCounter {
 	const largestMax = 1 << 52 // Lua's numbers are exact up to here
 	c := &p.Counters[index]
 	s := scriptCounter{
-		Scope: c.Scope, Own: index < p.Own, Format: formatOf(c), Twin: hasTwin(c), Shared: c.Shared,
+		Scope: c.Scope, Own: index < p.Own, Format: placeOf(c).format(), Twin: hasTwin(c), Shared: c.Shared,
 		Window: c.Window, Daily: c.Daily, Windows: append([]int64{}, c.Windows...), Exact: c.Exact, Limits: []scriptLimit{},
 	}
 	if s.Format == 1 {

@@ -75,11 +75,9 @@ func (s *Store) takeFirst(k store.Keys, result *store.Result) bool {
 		return false
 	}
 	m := k.Plan.Calendar.Moment(time.Now().UnixMilli())
-	send, expiry := store.SendID{At: m.Now, ID: sh.newID()}, m.Now+main.Window
-	if main.Daily {
-		expiry = max(expiry, m.DayEnd)
-	}
-	lone, fits := newLoneSend(send, main.Window, main.Daily, expiry)
+	send := store.SendID{At: m.Now, ID: sh.newID()}
+	record := store.Record{Log: store.Log{{At: m.Now}}, Window: main.Window, Daily: main.Daily}
+	lone, fits := newLoneSend(send, main.Window, main.Daily, record.Expiry(m))
 	if !fits || sh.sweepIsDue(m.Now) {
 		return false
 	}

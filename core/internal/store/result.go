@@ -61,13 +61,21 @@ func (r *Result) Refuses(p *Plan, i int) bool {
 	return r.Locks[i].EndsIn > 0
 }
 
+// AnyRefuses reports whether a key of Counters[from:to] refuses.
+func (r *Result) AnyRefuses(p *Plan, from, to int) bool {
+	for i := from; i < to; i++ {
+		if r.Refuses(p, i) {
+			return true
+		}
+	}
+	return false
+}
+
 // Refusing returns the range of keys that decided a refusal: the number's own
 // are judged first, and the others only if those allow.
 func (r *Result) Refusing(p *Plan) (from, to int) {
-	for i := range p.Own {
-		if r.Refuses(p, i) {
-			return 0, p.Own
-		}
+	if r.AnyRefuses(p, 0, p.Own) {
+		return 0, p.Own
 	}
 	return p.Own, len(p.Counters)
 }
