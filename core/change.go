@@ -54,7 +54,7 @@ func (l *Limiter) Verified(ctx context.Context, phone string) error {
 	if err != nil {
 		return err
 	}
-	l.verifiedOnce.Do(func() {})
+	l.noReminder.Store(true)
 	keys := store.Keys{Plan: l.policy.Load().plans.bothKeys, Values: []string{n.Key(), n.Key()}}
 	return l.changeBoth(context.WithoutCancel(ctx), Store.Verify, keys, OutcomeVerified, &n)
 }

@@ -23,9 +23,9 @@ type Limiter struct {
 	options Options                // as New completed them; for what Update can change, see policy
 	policy  atomic.Pointer[policy] // read once per call
 
-	lacking      atomic.Uint32             // the plumbing.Parts that some middleware cannot supply
-	failedAt     atomic.Pointer[time.Time] // the store's latest failure; nil outside an outage
-	verifiedOnce sync.Once                 // used up by Verified, or by the warning that it is never called
+	lacking    atomic.Uint32             // the plumbing.Parts that some middleware cannot supply
+	failedAt   atomic.Pointer[time.Time] // the store's latest failure; nil outside an outage
+	noReminder atomic.Bool               // Verified has been called, or the log has said that it never is
 }
 
 type accessor = plumbing.Accessor[Request, Decision]

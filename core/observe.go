@@ -140,9 +140,10 @@ func (l *Limiter) alerts() *slog.Logger {
 }
 
 func (l *Limiter) remindOfVerified(ctx context.Context, rule string) {
-	l.verifiedOnce.Do(func() {
+	due := l.noReminder.CompareAndSwap(false, true)
+	if due {
 		l.alerts().WarnContext(ctx, "smslimit: a rule for unverified sends refused, and this process has never called Verified", "rule", rule)
-	})
+	}
 }
 
 // logOutage logs the start and end of an outage. It ends only after a second

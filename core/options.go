@@ -100,20 +100,21 @@ func New(o Options) (*Limiter, error) {
 // and Exempt in one step, while the limiter serves. It keeps the counts and locks.
 //
 // The other options stay as they are: leave them zero, or as they were given to
-// [New]. Nil Rules are a mistake, unless they were nil before. Update returns every mistake, and then changes nothing.
+// [New]. Nil Rules are a mistake, unless they were nil before. Update returns
+// every mistake, and then changes nothing.
 func (l *Limiter) Update(o Options) error {
 	var m mistakes
-	now := l.options
+	current := l.options
 	for _, option := range []struct {
 		name    string
 		changed bool
 	}{
-		{"Store", o.Store != nil && o.Store != now.Store},
-		{"Fallback", o.Fallback != nil && o.Fallback != now.Fallback},
-		{"Name", o.Name != "" && o.Name != now.Name},
-		{"Region", o.Region != "" && !strings.EqualFold(strings.TrimSpace(o.Region), now.Region)},
-		{"Location", o.Location != nil && o.Location.String() != now.Location.String()},
-		{"Timeout", o.Timeout != 0 && o.Timeout != now.Timeout},
+		{"Store", o.Store != nil && o.Store != current.Store},
+		{"Fallback", o.Fallback != nil && o.Fallback != current.Fallback},
+		{"Name", o.Name != "" && o.Name != current.Name},
+		{"Region", o.Region != "" && !strings.EqualFold(strings.TrimSpace(o.Region), current.Region)},
+		{"Location", o.Location != nil && o.Location.String() != current.Location.String()},
+		{"Timeout", o.Timeout != 0 && o.Timeout != current.Timeout},
 	} {
 		if option.changed {
 			m.under("Options")(option.name, "cannot be changed by Update")
@@ -124,7 +125,7 @@ func (l *Limiter) Update(o Options) error {
 		m.under("Options")("Rules", "is nil, which would drop the limiter's rules; pass them again, or DefaultRules()")
 	}
 
-	o.Name, o.Region, o.Location, o.Timeout = now.Name, now.Region, now.Location, now.Timeout
+	o.Name, o.Region, o.Location, o.Timeout = current.Name, current.Region, current.Location, current.Timeout
 	p := newPolicy(o, &m)
 	if p != nil {
 		l.checkSupplies(p.needs, m.under("Options"))

@@ -53,11 +53,13 @@ func (rs *Rules) UnmarshalYAML(unmarshal func(any) error) error {
 // is a mapping to YAML, which [Rule.UnmarshalText] would never see.
 func (r *Rule) UnmarshalYAML(unmarshal func(any) error) error {
 	var text string
-	if unmarshal(&text) == nil {
+	err := unmarshal(&text)
+	if err == nil {
 		return r.UnmarshalText([]byte(text))
 	}
 	var named map[string]string
-	if unmarshal(&named) == nil && len(named) == 1 {
+	err = unmarshal(&named)
+	if err == nil && len(named) == 1 {
 		for name, rest := range named {
 			text = name + ": " + rest
 		}

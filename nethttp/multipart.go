@@ -33,7 +33,8 @@ func (s *search) multipart(contentType string, data []byte) {
 			break
 		}
 		input.N = math.MaxInt64
-		if s.part(part) != nil {
+		readErr := s.part(part)
+		if readErr != nil {
 			break
 		}
 	}

@@ -65,7 +65,10 @@ func (s *redisStore) undoLate(r *request, c *call) {
 	var result store.Result
 	result.Clear(r.plan.Plan)
 	wasAllowed, send, _ := readJudgement(c, &result)
-	for i := c.part.from; wasAllowed && i < c.part.to; i++ {
+	if !wasAllowed {
+		return
+	}
+	for i := c.part.from; i < c.part.to; i++ {
 		s.startCleanUp(r, undo, r.key(i), send)
 	}
 }

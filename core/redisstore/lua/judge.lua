@@ -75,7 +75,8 @@ local function refuse(held)
   local answer, ownRefused = { REFUSED }, false
   for _, record in ipairs(held) do -- the number's own come first
     local own, refused = record.counter.own, record:refuses()
-    local lockStarted = refused and (own or not ownRefused) and record:startLock(held)
+    local lockStarted = false
+    if refused and (own or not ownRefused) then lockStarted = record:startLock(held) end
     ownRefused = ownRefused or own and refused
     record:widen()
     if record:affectsHint() then record:report(answer, lockStarted and 1 or 0) end
