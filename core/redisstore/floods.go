@@ -12,7 +12,7 @@ import (
 
 const (
 	rememberFor = 250 * time.Millisecond
-	floodAfter  = 16 // refusals by one key within rememberFor
+	floodAfter  = 15 // more requests within rememberFor, for a key that has refused
 	floodSlots  = 4096
 	yieldEvery  = 64 // remembered refusals, on average
 )
@@ -20,8 +20,11 @@ const (
 var errFlooded = errors.New("not sent, since one of its keys has turned out to be flooded")
 
 // floods remembers the refusals of keys that are flooded, so that a flood does not
-// reach Redis. Such a refusal knows only its own key, which is why others are not
-// remembered.
+// reach Redis. Such a refusal knows only its own key, which is why the first few
+// requests still go there.
+//
+// Those are counted as they are sent. By the time that their answers were in, a
+// flood would have filled the window, and other users would wait behind it.
 //
 // Both tables are indexed by hashes and keep no caller's string. A key that loses
 // its slot is simply asked about again.
@@ -44,11 +47,9 @@ func newFloodID(p *store.Plan, i int, value uint64) floodID {
 // A refusal is how one key stood when it last refused.
 type refusal struct {
 	id     floodID
-	usages []store.Usage // only once it is a flood
+	usages []store.Usage
 	lock   store.Lock
-
-	count int // of refusals since the time first
-	first time.Time
+	streak *streak
 
 	// The store's clock read now at some point from asked to answered. A refusal ages
 	// from the first, and its hint from the second, so neither errs against the client.
@@ -58,15 +59,25 @@ type refusal struct {
 	renewals        atomic.Int32
 }
 
-func (r *refusal) holds(now time.Time) bool {
-	return r.isFlood() && !now.Before(r.answered) && now.Sub(r.asked) < r.life
+// A streak is shared by the refusals that one key gives in quick succession.
+type streak struct {
+	start    time.Time
+	requests atomic.Int32 // sent to Redis after the first refusal
 }
 
-func (r *refusal) isFlood() bool { return r != nil && r.count >= floodAfter }
+// isFresh reports whether Redis would still give this answer, unless a count was taken back.
+func (r *refusal) isFresh(now time.Time) bool {
+	return r != nil && !now.Before(r.answered) && now.Sub(r.asked) < r.life
+}
 
-// find returns nil unless the key is flooded, or was when it last refused.
+func (r *refusal) isFlood() bool { return r != nil && r.streak.requests.Load() >= floodAfter }
+
+// holds reports whether the refusal is given in place of asking Redis.
+func (r *refusal) holds(now time.Time) bool { return r.isFlood() && r.isFresh(now) }
+
+// find returns the key's last refusal, or nil.
 func (f *floods) find(id floodID) *refusal {
-	if r := f.refusals[id%floodSlots].Load(); r.isFlood() && r.id == id {
+	if r := f.refusals[id%floodSlots].Load(); r != nil && r.id == id {
 		return r
 	}
 	return nil
@@ -87,16 +98,25 @@ func (f *floods) anyHolds(ids []floodID) bool {
 	})
 }
 
+// recordRequest takes in a request that is about to be sent.
+func (f *floods) recordRequest(ids []floodID) {
+	for _, id := range ids {
+		if r := f.find(id); r != nil && r.isFresh(f.clock()) {
+			r.streak.requests.Add(1)
+		}
+	}
+}
+
 // refuse fills in result if a flooded key of k still refuses. renew reports that it
 // is time to ask Redis again, so that the next refusal is ready when this one ends.
 func (f *floods) refuse(k store.Keys, result *store.Result) (refused, renew bool) {
 	for i, text := range k.Values {
 		value := maphash.String(f.seed, text)
 		r := f.find(newFloodID(k.Plan, i, value))
-		if r == nil || f.changedAt[value%floodSlots].Load() >= r.asked.UnixNano() {
+		if !r.isFlood() || f.changedAt[value%floodSlots].Load() >= r.asked.UnixNano() {
 			continue
 		}
-		if now := f.clock(); r.holds(now) {
+		if now := f.clock(); r.isFresh(now) {
 			r.repeat(now, k.Plan, i, result)
 			claimed := r.claimRenewal(now)
 			refused, renew = true, renew || claimed
@@ -124,11 +144,24 @@ func (r *refusal) claimRenewal(now time.Time) bool {
 	return due && r.renewals.CompareAndSwap(renewals, renewals+1)
 }
 
-// recordRefusal takes in a refusal that Redis has just given, and that is at most age old.
+// recordResult takes in an answer that Redis has just given, and that is at most age old.
+func (f *floods) recordResult(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
+	for i, id := range ids {
+		r := f.find(id)
+		if r != nil && r.isFresh(f.clock()) && (result.Allowed || !result.Refuses(p, i)) {
+			f.refusals[id%floodSlots].CompareAndSwap(r, nil) // the key has room after all
+		}
+	}
+	if !result.Allowed {
+		f.recordRefusal(p, ids, age, result)
+	}
+}
+
 func (f *floods) recordRefusal(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
 	now := f.clock()
 	asked := now.Add(-age)
 	from, to := result.Refusing(p)
+	life := lifeOf(p, from, to, result)
 	for i := from; i < to; i++ {
 		slot := &f.refusals[ids[i]%floodSlots]
 		previous := slot.Load()
@@ -137,18 +170,17 @@ func (f *floods) recordRefusal(p *store.Plan, ids []floodID, age time.Duration, 
 			continue
 		}
 
-		r := &refusal{id: ids[i], count: 1, first: now, now: result.Now, asked: asked, answered: now}
+		r := &refusal{id: ids[i], lock: result.Locks[i], now: result.Now, asked: asked, answered: now, life: life}
+		for _, limit := range p.Counters[i].Limits {
+			r.usages = append(r.usages, result.Usages[limit.Index])
+		}
 		renewed := sameKey && previous.isFlood() && asked.Sub(previous.asked) < previous.life
-		if renewed || sameKey && now.Sub(previous.first) < rememberFor {
-			r.count, r.first = previous.count+1, previous.first
+		if renewed || sameKey && now.Sub(previous.streak.start) < rememberFor {
+			r.streak = previous.streak
+		} else {
+			r.streak = &streak{start: now}
 		}
-		if r.isFlood() {
-			r.life, r.lock = lifeOf(p, from, to, result), result.Locks[i]
-			for _, limit := range p.Counters[i].Limits {
-				r.usages = append(r.usages, result.Usages[limit.Index])
-			}
-		}
-		slot.Store(r)
+		slot.CompareAndSwap(previous, r) // one that came meanwhile is as new, and may have a streak
 	}
 }
 

@@ -2,10 +2,12 @@ package redisstore_test
 
 import (
 	"context"
+	"net/netip"
 	"os"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +18,46 @@ import (
 )
 
 func sameVisitor(int) core.Request { return visitor(0) }
+
+// fromOneIP returns requests that only an IP rule can refuse, since each has a new number.
+func fromOneIP(i int) core.Request {
+	r := visitor(1<<20 + i)
+	r.IP = netip.MustParseAddr("192.0.2.1")
+	return r
+}
+
+func TestAFloodIsKnownBeforeItsAnswersAreIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reached atomic.Int64
+		server := redistest.Intercept(redistest.StartFake(t).Dial, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
+			reached.Add(int64(c.Numbers()))
+			return forward()
+		})
+		l := warmLimiter(t, connectedClient(t, server, 30*time.Millisecond), core.Rules{{By: core.ByIP, Max: 1, Per: time.Hour}})
+		expect(t, l, fromOneIP(0), true)
+
+		reached.Store(0)
+		expect(t, l, fromOneIP(1), false)
+		flood := offer(t, l, 10_000, 20*time.Millisecond, fromOneIP)
+		if flood.refused != 200 || reached.Load() != 16 {
+			t.Errorf("%v; %d reached Redis, want 16", flood, reached.Load())
+		}
+	})
+}
+
+func TestRequestsThatPassAreNoFlood(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, connect := redistest.Fake(t)
+		o := core.Options{Rules: core.Rules{{By: core.ByIP, Max: 30, Per: time.Hour}}}
+		l, other := limiterOn(t, connect(), o), limiterOn(t, connect(), o)
+		for round := range 2 {
+			for i := range 31 {
+				expect(t, l, fromOneIP(100*round+i), i < 30)
+			}
+			must(t, other.Reset(t.Context(), core.Request{IP: fromOneIP(0).IP}))
+		}
+	})
+}
 
 // A lock is due once the short rule has room. That may be while a renewal is on its way.
 func TestAFloodDoesNotEscapeItsLock(t *testing.T) {

@@ -266,12 +266,6 @@ func TestALateAllowedReplyIsTakenBack(t *testing.T) {
 }
 
 func TestARefusedFloodStarvesNobody(t *testing.T) {
-	// Every request of a flood has a new number, so only the other rule refuses it.
-	fromOneIP := func(i int) core.Request {
-		r := visitor(1<<20 + i)
-		r.IP = netip.MustParseAddr("192.0.2.1")
-		return r
-	}
 	abroad := func(i int) core.Request {
 		return core.Request{Phone: fmt.Sprintf("+491512%03d%04d", i%1000, i/1000), IP: visitor(1<<20 + i).IP}
 	}

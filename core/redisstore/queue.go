@@ -175,6 +175,7 @@ func (q *queue) fill(b *batch, p priority) {
 			q.turnedAway = b.sentAt
 			c.finish(errOverloaded)
 		case q.window.fits(b):
+			q.floods.recordRequest(c.floodIDs)
 			b.weight += c.weight()
 			b.calls, b.timeout = append(b.calls, c), max(b.timeout, c.plan.Timeout)
 		default:

@@ -82,8 +82,8 @@ func (s *redisStore) Take(ctx context.Context, k store.Keys, result *store.Resul
 		d.floodIDs = nil // the refusal has just ended, so this time it must be sent
 		err = d.decide(ctx)
 	}
-	if err == nil && !result.Allowed {
-		s.floods.recordRefusal(k.Plan, ids, time.Since(d.ranAfter), result)
+	if err == nil {
+		s.floods.recordResult(k.Plan, ids, time.Since(d.ranAfter), result)
 	}
 	return err
 }
@@ -109,8 +109,8 @@ func (s *redisStore) renewFlood(r *request, ids []floodID) {
 	d := decision{store: s, request: r, action: peek, result: new(store.Result)}
 	d.result.Clear(r.plan.Plan)
 	err := d.decide(ctx)
-	if err == nil && !d.result.Allowed {
-		s.floods.recordRefusal(r.plan.Plan, ids, time.Since(d.ranAfter), d.result)
+	if err == nil {
+		s.floods.recordResult(r.plan.Plan, ids, time.Since(d.ranAfter), d.result)
 	}
 }
 
