@@ -33,6 +33,13 @@ var features = []behaviour{
 		a.expectHeaders(a.expect(send(e164), 200, ""), "Counted", "+4915123456789", "X-RateLimit-Remaining", "0")
 		a.expectHeaders(a.expect(send(e164), 429, "rate_limited"), "Retry-After", "60", "X-RateLimit-Limit", "1")
 	}},
+	{"Allow takes the area code from a country that has one", func(a *app) {
+		guard := smslimit.NewGuard(config{Limiter: a.limiter("9/minute")})
+		for _, local := range []string{"2101234", " 210 1234"} {
+			a.open(site{handler: a.allowing(guard, smslimit.Request{Phone: local, Region: "+1 876"})})
+			a.expectHeaders(a.expect(send(e164), 200, ""), "Counted", "+18762101234")
+		}
+	}},
 	{"Allow fills in what the request leaves out", func(a *app) {
 		guard := smslimit.NewGuard(config{
 			Limiter: a.limiter("1/minute for login, 1/hour by ip, 9/hour by account, 9/hour by device"),
@@ -124,6 +131,7 @@ var features = []behaviour{
 			a.expectHeaders(a.expect(r, 200, ""), "Counted", "+4915123456789")
 		}
 		a.expectHeaders(a.expect(send("13800138000"), 200, ""), "Counted", e164)
+		a.expectHeaders(a.expect(sendJSON(`{"phone":"210-1234","areaCode":"+1 876"}`), 200, ""), "Counted", "+18762101234")
 		a.expect(sendJSON(`{"areaCode":"49"}`), 400, "phone_missing")
 		a.expect(sendJSON(`{"phone":"13800138000","areaCode":"Mars"}`), 400, "phone_invalid")
 		a.expect(sendJSON(`{"phone":"+8613800138000","areaCode":"49"}`), 400, "phone_ambiguous")

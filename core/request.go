@@ -67,6 +67,7 @@ func (l *Limiter) parse(text, country string) (n number, err error) {
 		if err != nil {
 			return n, err
 		}
+		text = phone.WithAreaCode(text, country)
 	}
 	// The text may come from a form. Only the middleware can know that, so only
 	// there are two readings an error; here a space is then just a space.

@@ -18,6 +18,7 @@ func readNumber(r *http.Request, request core.Request, region string) (string, e
 		if err != nil {
 			return "", err
 		}
+		request.Phone = phone.WithAreaCode(request.Phone, request.Region)
 	}
 	parse := phone.Parse
 	if mayHaveLostPlus(r, request.Phone) {
@@ -33,6 +34,7 @@ func readNumberIn(r *http.Request, text, country string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	text = phone.WithAreaCode(text, country)
 	if mayHaveLostPlus(r, text) {
 		number, err := phone.ParseLostPlus(text, region)
 		if err != nil {

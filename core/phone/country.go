@@ -36,6 +36,22 @@ func ParseCountry(text string) (region string, err error) {
 	return "", errCountryCode
 }
 
+// WithAreaCode completes a local number from a country such as "+1 876", since
+// people do not type again what the picker shows. Any other text is returned as it is.
+func WithAreaCode(text, country string) string {
+	const localDigits = 7
+	prefix, _, _ := clean(country)
+	prefix = strings.TrimLeft(prefix, "+0")
+	if len(prefix) != len("1876") || prefix[0] != '1' {
+		return text
+	}
+	local, _, err := clean(text)
+	if err != nil || len(local) != localDigits || local[0] == '+' {
+		return text
+	}
+	return "+" + prefix + local
+}
+
 // ParsePrefix reads a calling code and the first digits of a number, such as
 // "+86 170" or "0086170". The result is a prefix of [Number.Key] for the numbers
 // that start so.

@@ -22,6 +22,24 @@ func TestParseCountry(t *testing.T) {
 	}
 }
 
+func TestWithAreaCode(t *testing.T) {
+	for _, c := range []struct{ country, text, want string }{
+		{"+1 876", "210-1234", "+18762101234"},
+		{"1-658", "２１０ １２３４", "+16582101234"},
+		{"001829", " 2345678", "+18292345678"},
+		{"+1 876", "876 210 1234", "876 210 1234"},
+		{"+1 876", "+683400", "+683400"},
+		{"+1 876", "210123x", "210123x"},
+		{"+1", "2101234", "2101234"},
+		{"JM", "2101234", "2101234"}, // it has two area codes
+		{"+354", "6111234", "6111234"},
+	} {
+		if got := WithAreaCode(c.text, c.country); got != c.want {
+			t.Errorf("WithAreaCode(%q, %q) = %q, want %q", c.text, c.country, got, c.want)
+		}
+	}
+}
+
 func TestParsePrefix(t *testing.T) {
 	for text, want := range map[string]string{
 		"+86 170": "+86170", "0086170": "+86170", "+086-170": "+86170", "+234": "+234",
