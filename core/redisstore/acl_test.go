@@ -53,7 +53,7 @@ func expectNothingDenied(t *testing.T, s *redistest.Server) {
 
 var everyKindOfRule = core.Rules{
 	{Name: "number", Max: 2, Per: time.Hour, Lockout: time.Hour},
-	{Name: "unverified", Max: 9, Per: core.CalendarDay, Unverified: true},
+	{Name: "unverified", Max: 9, Per: 24 * time.Hour, Unverified: true},
 	{Name: "ip", By: core.ByIP, Max: 3, Per: time.Hour, Lockout: time.Hour},
 	{Name: "block", By: core.ByPrefix, Max: 9, Per: time.Hour, Unverified: true},
 	{Name: "day", By: core.ByAll, Max: 5000, Per: core.CalendarDay},
@@ -89,12 +89,12 @@ func makeEveryCall(t *testing.T, l *core.Limiter, i int) {
 func useEverything(t *testing.T, client redis.UniversalClient, options ...redisstore.Option) *core.Limiter {
 	t.Helper()
 	redistest.Closing(t, client)
-	l := limiterOn(t, client, core.Options{Rules: everyKindOfRule, Timeout: 10 * time.Second}, options...)
+	l := limiterOn(t, client, core.Options{Rules: everyKindOfRule, Timeout: ampleTimeout}, options...)
 	for i := range 5 {
 		makeEveryCall(t, l, i)
 	}
 	// A number's first send under the default rules takes a shorter way.
-	plain := limiterOn(t, client, core.Options{Timeout: 10 * time.Second}, options...)
+	plain := limiterOn(t, client, core.Options{Timeout: ampleTimeout}, options...)
 	d := expect(t, plain, visitor(999), true)
 	must(t, errors.Join(plain.Verified(t.Context(), d.Phone), plain.Refund(t.Context(), d)))
 	return l

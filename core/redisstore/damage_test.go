@@ -24,7 +24,7 @@ type budgetRig struct {
 // newBudgetRig counts one send, so that the budget has a key.
 func newBudgetRig(t *testing.T, rules core.Rules) *budgetRig {
 	r := &budgetRig{server: redistest.Start(t), now: time.Date(2027, 3, 1, 1, 0, 0, 0, time.UTC)}
-	r.Limiter = limiterOn(t, r.server.Client(), core.Options{Rules: rules, Timeout: 5 * time.Second}, redisstore.WithClock(func() time.Time { return r.now }))
+	r.Limiter = limiterOn(t, r.server.Client(), core.Options{Rules: rules, Timeout: ampleTimeout}, redisstore.WithClock(func() time.Time { return r.now }))
 	expect(t, r.Limiter, number(0), true)
 	r.key = r.server.Admin.Keys(t.Context(), "sms:2:*").Val()[0]
 	return r

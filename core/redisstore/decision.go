@@ -114,10 +114,13 @@ func (d *decision) counterAlone(i int) scriptCounter {
 }
 
 func (d *decision) newCall(a action, p part) *call {
-	c := &call{action: a, plan: d.plan, part: p, keys: d.keysOf(p.from, p.to)}
+	c := &call{action: a, plan: d.plan, part: p, keys: d.keysOf(p.from, p.to), priority: starting}
 	switch {
 	case a == take && p.from == 0:
 		c.argument, c.floodIDs = d.links, d.floodIDs
+		if d.store.floods.anyJustRefused(d.floodIDs) {
+			c.priority = doomed
+		}
 	case a == take:
 		c.send, c.priority = d.result.Send, continuing
 	}

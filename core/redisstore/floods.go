@@ -12,7 +12,7 @@ import (
 
 const (
 	rememberFor = 250 * time.Millisecond
-	floodAfter  = 15 // more requests within rememberFor, for a key that has refused
+	floodAfter  = 15 // requests sent after a key's first refusal, within rememberFor
 	floodSlots  = 4096
 	yieldEvery  = 64 // remembered refusals, on average
 )
@@ -67,7 +67,7 @@ type streak struct {
 
 // isFresh reports whether Redis would still give this answer, unless a count was taken back.
 func (r *refusal) isFresh(now time.Time) bool {
-	return r != nil && !now.Before(r.answered) && now.Sub(r.asked) < r.life
+	return !now.Before(r.answered) && now.Sub(r.asked) < r.life
 }
 
 func (r *refusal) isFlood() bool { return r != nil && r.streak.requests.Load() >= floodAfter }
@@ -95,6 +95,15 @@ func (f *floods) anyHolds(ids []floodID) bool {
 	return slices.ContainsFunc(ids, func(id floodID) bool {
 		r := f.find(id)
 		return r != nil && r.holds(f.clock())
+	})
+}
+
+// anyJustRefused also knows refusals that were too old to repeat when they
+// arrived, as they are from a distant Redis.
+func (f *floods) anyJustRefused(ids []floodID) bool {
+	return slices.ContainsFunc(ids, func(id floodID) bool {
+		r := f.find(id)
+		return r != nil && f.clock().Sub(r.answered) < rememberFor
 	})
 }
 
@@ -146,14 +155,23 @@ func (r *refusal) claimRenewal(now time.Time) bool {
 
 // recordResult takes in an answer that Redis has just given, and that is at most age old.
 func (f *floods) recordResult(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
-	for i, id := range ids {
-		r := f.find(id)
-		if r != nil && r.isFresh(f.clock()) && (result.Allowed || !result.Refuses(p, i)) {
-			f.refusals[id%floodSlots].CompareAndSwap(r, nil) // the key has room after all
-		}
-	}
+	f.dropDisproved(p, ids, result)
 	if !result.Allowed {
 		f.recordRefusal(p, ids, age, result)
+	}
+}
+
+// dropDisproved drops the refusals of keys that have room after all. Answers come
+// in any order, and one from before a refusal says nothing against it.
+func (f *floods) dropDisproved(p *store.Plan, ids []floodID, result *store.Result) {
+	for i, id := range ids {
+		r := f.find(id)
+		if r == nil || !r.isFresh(f.clock()) || result.Now < r.now {
+			continue
+		}
+		if result.Allowed || !result.Refuses(p, i) {
+			f.refusals[id%floodSlots].CompareAndSwap(r, nil)
+		}
 	}
 }
 
@@ -180,7 +198,7 @@ func (f *floods) recordRefusal(p *store.Plan, ids []floodID, age time.Duration, 
 		} else {
 			r.streak = &streak{start: now}
 		}
-		slot.CompareAndSwap(previous, r) // one that came meanwhile is as new, and may have a streak
+		slot.CompareAndSwap(previous, r) // a plain store could replace a streak that has just begun
 	}
 }
 

@@ -45,6 +45,33 @@ func TestAFloodIsKnownBeforeItsAnswersAreIn(t *testing.T) {
 	})
 }
 
+func TestAnOlderAnswerEndsNoFlood(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var delayNext atomic.Bool
+		var reached atomic.Int64
+		server := redistest.Intercept(redistest.StartFake(t).Dial, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
+			reply := forward()
+			reached.Add(int64(c.Numbers()))
+			if c.Numbers() > 0 && delayNext.Swap(false) {
+				time.Sleep(80 * time.Millisecond)
+			}
+			return reply
+		})
+		l := warmLimiter(t, connectedClient(t, server, 30*time.Millisecond), core.Rules{{By: core.ByIP, Max: 1, Per: time.Hour}})
+		delayNext.Store(true)
+		lastAllowed := make(chan *traffic)
+		go func() { lastAllowed <- offer(t, l, 1, time.Second, fromOneIP) }()
+		time.Sleep(20 * time.Millisecond)
+
+		reached.Store(0)
+		expect(t, l, fromOneIP(1), false)
+		offer(t, l, 2000, 80*time.Millisecond, func(i int) core.Request { return fromOneIP(2 + i) })
+		if tr := <-lastAllowed; tr.allowed != 1 || reached.Load() != 16 {
+			t.Errorf("%v; %d reached Redis, want 16", tr, reached.Load())
+		}
+	})
+}
+
 func TestRequestsThatPassAreNoFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, connect := redistest.Fake(t)
@@ -110,14 +137,14 @@ func TestAFloodFromBusyLoopsFailsNobody(t *testing.T) {
 	if os.Getenv("SMSLIMIT_LONG") != "1" {
 		t.Skip("it keeps every core busy; set SMSLIMIT_LONG=1")
 	}
-	l := limiterOn(t, redistest.Start(t).Client(), core.Options{})
+	l := limiterOn(t, redistest.Start(t).Client(), core.Options{Timeout: outageTimeout})
 	expect(t, l, number(0), true)
 
 	flooding, stop := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer stop()
-	for range 100 * runtime.GOMAXPROCS(0) {
+	for range 400 * runtime.GOMAXPROCS(0) {
 		wg.Go(func() {
 			flooded := number(0)
 			for flooding.Err() == nil {

@@ -24,6 +24,12 @@ func init() { redis.SetLogger(silent{}) }
 
 var must = redistest.Must
 
+// Timeouts for tests in real time, where a busy machine may pause for longer than the default allows.
+const (
+	ampleTimeout  = 10 * time.Second
+	outageTimeout = 1500 * time.Millisecond // for a test that must wait until it is over
+)
+
 // limiterOn fills in what these tests do not care about.
 func limiterOn(t *testing.T, client redis.UniversalClient, o core.Options, options ...redisstore.Option) *core.Limiter {
 	o.Store, o.Name, o.Location, o.Logger = redisstore.New(client, options...), "login", time.UTC, slog.New(slog.DiscardHandler)

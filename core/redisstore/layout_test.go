@@ -15,7 +15,7 @@ import (
 	"github.com/smslimit/smslimit/internal/redistest"
 )
 
-var hourly = core.Options{Rules: core.Rules{{Max: 1, Per: time.Hour}}}
+var hourly = core.Options{Timeout: outageTimeout, Rules: core.Rules{{Max: 1, Per: time.Hour}}}
 
 // oneNodeFails checks that numbers spread over the servers, and that losing one
 // stops its own numbers and no others.
@@ -67,7 +67,7 @@ func TestRingLosesOneShard(t *testing.T) {
 	redistest.LongOnly(t)
 	t.Parallel()
 	servers, addrs := startShards(t)
-	ring := redistest.Closing(t, redis.NewRing(&redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 20 * time.Millisecond, ReadTimeout: 400 * time.Millisecond, MaxRetries: -1}))
+	ring := redistest.Closing(t, redis.NewRing(&redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 20 * time.Millisecond, ReadTimeout: time.Second, MaxRetries: -1}))
 	type embedding struct{ *redis.Ring }
 	oneNodeFails(t, servers, embedding{ring}, func() bool { return ring.Len() == 2 })
 }
@@ -77,7 +77,7 @@ func TestAFailedBudgetCostsTheNumberNothing(t *testing.T) {
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
 	plain := limiterOn(t, c.Client(t), hourly)
-	budgeted := limiterOn(t, c.Client(t), core.Options{Rules: append(core.Rules{{By: core.ByAll, Max: 99, Per: time.Hour}}, hourly.Rules...)})
+	budgeted := limiterOn(t, c.Client(t), core.Options{Timeout: ampleTimeout, Rules: append(core.Rules{{By: core.ByAll, Max: 99, Per: time.Hour}}, hourly.Rules...)})
 	expect(t, budgeted, number(0), true)
 	for _, s := range c {
 		for _, key := range keysOf(t, s) {
@@ -94,7 +94,7 @@ func TestWhileASlotMigrates(t *testing.T) {
 	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 3)
-	l := limiterOn(t, c.Client(t), core.Options{Timeout: 5 * time.Second, Rules: core.Rules{
+	l := limiterOn(t, c.Client(t), core.Options{Timeout: ampleTimeout, Rules: core.Rules{
 		{Name: "number", Max: 1, Per: time.Hour}, {Name: "account", By: "account", Max: 1, Per: time.Hour}, {Name: "all", By: core.ByAll, Max: 99, Per: time.Hour},
 	}})
 	as := func(phone, account int) core.Request {
@@ -122,7 +122,7 @@ func TestADoubleTapLocksNobodyWhileASlotMigrates(t *testing.T) {
 	redistest.LongOnly(t)
 	t.Parallel()
 	c := redistest.StartCluster(t, 2)
-	l := limiterOn(t, c.Client(t), core.Options{Rules: core.Rules{
+	l := limiterOn(t, c.Client(t), core.Options{Timeout: ampleTimeout, Rules: core.Rules{
 		{By: "account", Max: 1, Per: time.Hour}, {Name: "locking", By: "account", Max: 1, Per: time.Hour, Lockout: 9 * time.Hour, Unverified: true},
 	}})
 	r := core.Request{Phone: number(0).Phone, Keys: map[string]string{"account": "ann"}}

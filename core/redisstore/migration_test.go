@@ -17,7 +17,7 @@ func TestTwinsCountWhileTheirSlotMigrates(t *testing.T) {
 	for _, k := range readRelease1(t).Keys {
 		must(t, client.Set(t.Context(), k.Key, k.Value, k.TTL).Err())
 	}
-	l := limiterOn(t, client, core.Options{Rules: release1Rules, Timeout: 5 * time.Second}, redisstore.WithClock(func() time.Time { return noon }))
+	l := limiterOn(t, client, core.Options{Rules: release1Rules, Timeout: ampleTimeout}, redisstore.WithClock(func() time.Time { return noon }))
 	expect(t, l, busyIP.request(), true)
 	before := usedByRule(t, l, newcomer)
 
@@ -35,7 +35,7 @@ func TestPurposesAndOwnersWhileTheirSlotMigrates(t *testing.T) {
 	t.Parallel()
 	c := redistest.StartCluster(t, 2)
 	client := c.Client(t)
-	l := limiterOn(t, client, core.Options{Timeout: 5 * time.Second, Rules: core.Rules{
+	l := limiterOn(t, client, core.Options{Timeout: ampleTimeout, Rules: core.Rules{
 		{Name: "login", Purpose: "login", Max: 1, Per: time.Hour}, {Name: "reset", Purpose: "reset", Max: 9, Per: time.Hour},
 		{Name: "unverified", Max: 2, Per: time.Hour, Unverified: true}, {Name: "any", Max: 99, Per: time.Hour},
 	}})

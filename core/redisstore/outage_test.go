@@ -131,7 +131,7 @@ func TestOutagesFailClosedAndHeal(t *testing.T) {
 func TestScriptFlushAndRestartGoUnnoticed(t *testing.T) {
 	t.Parallel()
 	s := redistest.Start(t)
-	l := limiterOn(t, s.Client(), core.Options{Rules: core.Rules{{Max: 9, Per: time.Hour}}})
+	l := limiterOn(t, s.Client(), core.Options{Timeout: ampleTimeout, Rules: core.Rules{{Max: 9, Per: time.Hour}}})
 	expect(t, l, number(0), true)
 	s.Do("script", "flush")
 	expect(t, l, number(0), true)
@@ -166,12 +166,12 @@ func TestALostReplyCountsOnce(t *testing.T) {
 			}
 			proxies, dial := dialThrough(t, []*redistest.Server{s})
 			// With a short read timeout, go-redis would retry well within ours.
-			options := &redis.UniversalOptions{Addrs: []string{s.Addr}, IsClusterMode: layout == "cluster", Dialer: dial, ReadTimeout: 400 * time.Millisecond}
+			options := &redis.UniversalOptions{Addrs: []string{s.Addr}, IsClusterMode: layout == "cluster", Dialer: dial, ReadTimeout: time.Second}
 			client := redistest.Closing(t, redis.NewUniversalClient(options))
 			if layout == "ring" {
 				client = redistest.Closing(t, redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": s.Addr}, Dialer: dial, ReadTimeout: options.ReadTimeout}))
 			}
-			l := limiterOn(t, client, core.Options{Timeout: 5 * time.Second, Rules: core.Rules{{Max: 9, Per: time.Hour}}})
+			l := limiterOn(t, client, core.Options{Timeout: ampleTimeout, Rules: core.Rules{{Max: 9, Per: time.Hour}}})
 
 			for i, fault := range []redistest.Fault{{Reset: true}, {Lose: true}} {
 				d := expect(t, l, number(i), true)

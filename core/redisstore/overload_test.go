@@ -22,7 +22,8 @@ import (
 )
 
 // These tests run in fake time, where only the link and the server's capacity
-// take any. So their figures do not depend on the machine.
+// take any. So their figures do not depend on the machine's speed. They still vary
+// with the order in which goroutines run: try a new bound with -count 100.
 
 const takeTimeout = 500 * time.Millisecond // the default
 
@@ -44,7 +45,8 @@ func visitor(i int) core.Request {
 type traffic struct {
 	mu                       sync.Mutex
 	allowed, refused, failed int
-	failedSlowly             int // after more than half the timeout
+	failedSlowly             int       // after more than half the timeout, though asked after the onset
+	onsetEnd                 time.Time // until then the store may not know that it cannot keep up
 	waiting, mostWaiting     int
 	failure                  error
 }
@@ -52,7 +54,8 @@ type traffic struct {
 // offer makes requests without waiting for earlier answers, as users do. It
 // returns when all are answered.
 func offer(t *testing.T, l *core.Limiter, perSecond int, duration time.Duration, request func(i int) core.Request) *traffic {
-	tr, start := new(traffic), time.Now()
+	start := time.Now()
+	tr := &traffic{onsetEnd: start.Add(takeTimeout)}
 	var wg sync.WaitGroup
 	for i := range int(float64(perSecond) * duration.Seconds()) {
 		due := time.Duration(i) * time.Second / time.Duration(perSecond)
@@ -83,7 +86,7 @@ func (tr *traffic) take(t *testing.T, l *core.Limiter, r core.Request) {
 	case err != nil:
 		tr.failed++
 		tr.failure = err
-		if took > takeTimeout/2 {
+		if took > takeTimeout/2 && asked.After(tr.onsetEnd) {
 			tr.failedSlowly++
 		}
 	case d.Allowed:
@@ -200,7 +203,7 @@ func TestOverload(t *testing.T) {
 					if tr.allowed < possible*8/10 {
 						t.Errorf("%d were served, under 80%% of %d", tr.allowed, possible)
 					}
-					if tr.failedSlowly > tr.failed/10 {
+					if tr.failedSlowly > tr.failed/20 {
 						t.Errorf("%d of %d failures took more than half the timeout", tr.failedSlowly, tr.failed)
 					}
 
@@ -324,6 +327,26 @@ func TestARefusedFloodStarvesNobody(t *testing.T) {
 	}
 }
 
+// From this far, a refusal arrives too old to be repeated from memory.
+func TestUsersGoBeforeAFloodOnADistantRedis(t *testing.T) {
+	redistest.LongOnly(t)
+	synctest.Test(t, func(t *testing.T) {
+		const capacity = 5000
+		server := redistest.Limit(redistest.StartFake(t).Dial, capacity)
+		rules := append(core.DefaultRules(), core.Rule{By: core.ByIP, Max: 5, Per: time.Hour})
+		l := warmLimiter(t, connectedClient(t, server, 250*time.Millisecond), rules)
+
+		floods := make(chan *traffic)
+		go func() { floods <- offer(t, l, 4*capacity, 4*time.Second, fromOneIP) }()
+		time.Sleep(time.Second)
+		users := offer(t, l, 50, 3*time.Second, visitor)
+		t.Logf("users: %v; the flood: %v", users, <-floods)
+		if users.allowed < users.failed {
+			t.Error("most users went without")
+		}
+	})
+}
+
 func TestAFloodedIPSeesAResetWithin250ms(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, connect := redistest.Fake(t)
@@ -430,7 +453,7 @@ func TestAShortTimeoutTripsNoOtherLimiter(t *testing.T) {
 func TestStatusAndPeekWorkOnAFullRedis(t *testing.T) {
 	t.Parallel()
 	s := redistest.Start(t)
-	o := core.Options{Rules: roomyScopes, Timeout: 10 * time.Second}
+	o := core.Options{Rules: roomyScopes, Timeout: ampleTimeout}
 	running := limiterOn(t, s.Client(), o)
 	expect(t, running, visitor(0), true)
 	s.Do("config", "set", "maxmemory", "1")

@@ -67,7 +67,7 @@ func expectNoSecondSend(t *testing.T, sends map[int]int) {
 // expectExact starts two instances cold, and has the crowd ask both, twice.
 func expectExact(t *testing.T, connect func() redis.UniversalClient, rules core.Rules, want int) {
 	t.Helper()
-	o := core.Options{Rules: rules, Timeout: 10 * time.Second}
+	o := core.Options{Rules: rules, Timeout: ampleTimeout}
 	a, b := limiterOn(t, connect(), o), limiterOn(t, connect(), o)
 	sends := map[int]int{}
 	for range 2 {
@@ -224,7 +224,7 @@ func TestAWrappedRingIsExact(t *testing.T) {
 // expectClusterAdvice holds a plain client on one node of several to failing
 // with the remedy, and to no extra send.
 func expectClusterAdvice(t *testing.T, client *redis.Client, rules core.Rules, most int) {
-	l := limiterOn(t, client, core.Options{Rules: rules, Timeout: 10 * time.Second})
+	l := limiterOn(t, client, core.Options{Rules: rules, Timeout: ampleTimeout})
 	sends := map[int]int{}
 	errs := append(askAtOnce(t, sends, l), askAtOnce(t, sends, l)...)
 	if expectNoSecondSend(t, sends); len(sends) > most || errs == nil {

@@ -146,7 +146,7 @@ func (q *queue) nextBatch() *batch {
 	now := time.Now()
 	_, load := q.load(now)
 	b := &batch{sentAt: now, first: now.Sub(q.lastSent) > coldAfter, cold: now.Sub(q.lastAnswer) > coldAfter}
-	for p := priorities - 1; p >= starting; p-- {
+	for p := priorities - 1; p >= 0; p-- {
 		q.fill(b, p)
 	}
 	if len(b.calls) == 0 {

@@ -32,7 +32,7 @@ func TestKeysHoldNoPersonalDataAndExpire(t *testing.T) {
 		if secret != "" {
 			options = append(options, redisstore.WithSecret([]byte(secret)))
 		}
-		expect(t, limiterOn(t, s.Client(), core.Options{Rules: rules}, options...), r, true)
+		expect(t, limiterOn(t, s.Client(), core.Options{Timeout: ampleTimeout, Rules: rules}, options...), r, true)
 	}
 	keys := keysOf(t, s)
 	if len(keys) != 3*8 {
@@ -203,10 +203,10 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 
 func TestALargeBudgetsKeyStaysSmall(t *testing.T) {
 	t.Parallel()
-	s, now := redistest.Start(t), time.Now()
+	s, now := redistest.Start(t), time.Date(2027, 3, 1, 1, 0, 0, 0, time.UTC)
 	sizeAt := func(limit int) int64 {
 		s.Do("flushall")
-		o := core.Options{Rules: core.Rules{{Max: limit, Per: time.Hour}}}
+		o := core.Options{Timeout: ampleTimeout, Rules: core.Rules{{Max: limit, Per: time.Hour}}}
 		l := limiterOn(t, s.Client(), o, redisstore.WithClock(func() time.Time { return now }))
 		for range 3000 {
 			now = now.Add(2 * time.Second)

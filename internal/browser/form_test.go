@@ -29,7 +29,7 @@ func TestAVisit(t *testing.T) {
 	page.expect("#wait", "^$")
 	page.press("#flood")
 	page.expect("#message", `^1 sent, 199 refused\.$`)
-	page.expect("#rules", "1 of 10")
+	page.expect("#rules", "1 of 5")
 	page.press("a")
 	page.MustElementR("pre", `outcome="refused",rule="minute"} 199`)
 }

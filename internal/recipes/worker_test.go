@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
@@ -30,7 +31,7 @@ func TestWorkerRefundsFromAnotherProcess(t *testing.T) {
 	newProcess := func() *smslimit.Limiter {
 		rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
 		t.Cleanup(func() { _ = rdb.Close() })
-		limiter, err := smslimit.New(smslimit.Options{Name: "codes", Store: redisstore.New(rdb)})
+		limiter, err := smslimit.New(smslimit.Options{Name: "codes", Store: redisstore.New(rdb), Timeout: 10 * time.Second})
 		must(t, err)
 		return limiter
 	}

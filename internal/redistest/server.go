@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -117,6 +118,9 @@ func (s *Server) Do(words ...string) *redis.Cmd {
 	return cmd
 }
 
+// portsDrawn holds ports that may look free although a server is starting there, or is down for a test.
+var portsDrawn sync.Map
+
 // freePort finds a port whose cluster bus port, 10,000 above, is free too. Both
 // are below the range that the system hands to outgoing connections.
 func freePort(t testing.TB) int {
@@ -125,7 +129,9 @@ func freePort(t testing.TB) int {
 		return err == nil && l.Close() == nil
 	}
 	for range 100 {
-		if port := 12000 + rand.IntN(10000); free(port) && free(port+10000) {
+		port := 12000 + rand.IntN(10000)
+		_, drawnBefore := portsDrawn.LoadOrStore(port, true)
+		if !drawnBefore && free(port) && free(port+10000) {
 			return port
 		}
 	}
