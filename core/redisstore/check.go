@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -54,7 +53,7 @@ func (l *layout) check() {
 	start := time.Now()
 	found, pause := findTopology(l.client), checkAgainSoon
 	if found != unchecked {
-		l.inFakeTime.Store(testing.Testing() && time.Since(start) == 0) // a coarse clock may stand still too
+		l.inFakeTime.Store(isFakeTime(start) && time.Since(start) == 0)
 		l.known.Store(int32(found))
 		pause = checkEvery
 	}
@@ -63,6 +62,12 @@ func (l *layout) check() {
 	defer c.mu.Unlock()
 	c.running, c.due = false, time.Now().Add(pause)
 	close(c.done)
+}
+
+// isFakeTime reports whether now was read under testing/synctest, where a time
+// has no monotonic reading for Round to strip.
+func isFakeTime(now time.Time) bool {
+	return now == now.Round(0) //nolint:staticcheck // Equal ignores that reading
 }
 
 // findTopology has one script set keys of many hash tags, and then reads each by

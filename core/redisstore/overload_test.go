@@ -397,6 +397,15 @@ func TestADistantRedisServesEverybody(t *testing.T) {
 	}
 }
 
+func TestWaitingForAConnectionIsNoOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := limiterOn(t, redistest.Link(redistest.StartFake(t).Dial, 60*time.Millisecond).Client(t), core.Options{})
+		if tr := offer(t, l, 300, time.Second, visitor); tr.allowed != 300 {
+			t.Error(tr)
+		}
+	})
+}
+
 func TestRoundTripsOfAFirstRequest(t *testing.T) {
 	const roundTrip = 10 * time.Millisecond
 	tripsOf := func(do func()) int {

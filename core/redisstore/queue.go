@@ -204,12 +204,24 @@ func (q *queue) send(b *batch) {
 		_, load := q.load(q.lastAnswer)
 		q.window.learn(b, load)
 	}
+	if noReplyErr == nil && b.cold {
+		q.renewPatience()
+	}
 	q.mu.Unlock()
 
 	for _, r := range runs {
 		for _, c := range r.deliver() {
 			c.queuedAt = time.Now() // its patience is for the time that it has left
 			q.submit(c)
+		}
+	}
+}
+
+// renewPatience is for calls that have waited for a connection, which is no sign of overload.
+func (q *queue) renewPatience() {
+	for _, calls := range q.waiting {
+		for _, c := range calls {
+			c.queuedAt = q.lastAnswer
 		}
 	}
 }
