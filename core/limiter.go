@@ -68,7 +68,13 @@ func (l *Limiter) Peek(ctx context.Context, r Request) (d Decision, err error) {
 // Normalize returns phone as [Decision.Phone] would give it, so that the
 // handler that checks a code can look it up under the same spelling.
 func (l *Limiter) Normalize(phone string) (string, error) {
-	n, err := l.parse(phone, "")
+	return l.NormalizeIn(phone, "")
+}
+
+// NormalizeIn is Normalize for a number whose country the client gives in a field
+// of its own. region is read as [Request.Region] is.
+func (l *Limiter) NormalizeIn(phone, region string) (string, error) {
+	n, err := l.parse(phone, region)
 	return n.E164(), err
 }
 

@@ -267,6 +267,25 @@ func TestAnOutageIsLoggedOnceByDefault(t *testing.T) {
 	}
 }
 
+func TestNormalizeInReadsACountryAsTakeDoes(t *testing.T) {
+	l, err := core.New(core.Options{Region: "CN"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ region, phone, want string }{
+		{"+49", "15123456789", "+4915123456789"},
+		{"", "15123456789", "+8615123456789"},
+		{"+1 876", "210-1234", "+18762101234"},
+		{"+1 416", "555 0123", "+14165550123"},
+		{"Mars", "15123456789", ""},
+	} {
+		d, _ := l.Take(t.Context(), core.Request{Phone: c.phone, Region: c.region})
+		if got, err := l.NormalizeIn(c.phone, c.region); got != c.want || d.Phone != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%s in %q: got %q, %v, and %q from Take; want %q", c.phone, c.region, got, err, d.Phone, c.want)
+		}
+	}
+}
+
 // Take, Normalize and Verified must read a number as the middleware does, or the
 // handler that checks a code would look it up under another number.
 func TestEverySpellingIsOneNumber(t *testing.T) {

@@ -28,12 +28,15 @@ func ParseCountry(text string) (region string, err error) {
 		return code.main().region, nil
 	}
 	// Country pickers list Jamaica as +1 876.
+	if code.prefix != "+1" || len(rest) != len("876") {
+		return "", errCountryCode
+	}
 	for _, plan := range code.plans[1:] {
-		if code.prefix == "+1" && len(rest) == 3 && plan.own.regexp().MatchString(rest) {
+		if plan.own.regexp().MatchString(rest) {
 			return plan.region, nil
 		}
 	}
-	return "", errCountryCode
+	return code.main().region, nil
 }
 
 // WithAreaCode completes a local number from a country such as "+1 876", since

@@ -10,9 +10,9 @@ import (
 func TestParseCountry(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"DE": {"DE", "de", " De\n", "49", "+49", " 49", "0049", "049", "(+49)", "＋４９"},
-		"US": {"1", "+1", "001"},
+		"US": {"1", "+1", "001", "+1 312"},
 		"JM": {"+1 876", "1-876"},
-		"":   {"", " ", "+", "0", "XX", "Germany", "999", "800", "4915", "+1 555", "-", strings.Repeat("0", 300) + "49"},
+		"":   {"", " ", "+", "0", "XX", "Germany", "999", "800", "4915", "+1 55", "-", strings.Repeat("0", 300) + "49"},
 	} {
 		for _, text := range texts {
 			if got, err := ParseCountry(text); got != want || errors.Is(err, ErrInvalid) != (want == "") {

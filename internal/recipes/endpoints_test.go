@@ -52,7 +52,8 @@ func TestPurposes(t *testing.T) {
 }
 
 func TestCountryField(t *testing.T) {
-	send, cfg := new(outbox), smslimit.Config{Limiter: newLimiter(t, nil)}
+	limiter := newLimiter(t, nil)
+	send, cfg := new(outbox), smslimit.Config{Limiter: limiter}
 	cfg.KeyFunc = smslimit.FieldWithCountry("phoneNumber", "areaCode")
 	h := smslimit.Handler(cfg, send)
 
@@ -63,6 +64,11 @@ func TestCountryField(t *testing.T) {
 	expect(t, h, post("/", `{"areaCode":"+49","phoneNumber":"+8615123456789"}`), 400, "phone_")
 	expect(t, h, post("/", `{"phoneNumber":"15123456789"}`), 200, "")
 	send.want(t, "+4915123456789", "+8615123456789")
+
+	number, err := limiter.NormalizeIn("15123456789", "+49") // +4915123456789
+	if number != "+4915123456789" {
+		t.Errorf("got %q, %v", number, err)
+	}
 }
 
 func TestSupabaseHook(t *testing.T) {
