@@ -63,11 +63,10 @@ type number struct {
 func (l *Limiter) parse(text, country string) (n number, err error) {
 	region := l.options.Region
 	if strings.TrimSpace(country) != "" {
-		region, err = phone.ParseCountry(country)
+		text, region, err = phone.WithCountry(text, country)
 		if err != nil {
 			return n, err
 		}
-		text = phone.WithAreaCode(text, country)
 	}
 	// The text may come from a form. Only the middleware can know that, so only
 	// there are two readings an error; here a space is then just a space.

@@ -14,11 +14,10 @@ import (
 func readNumber(r *http.Request, request core.Request, region string) (string, error) {
 	var err error
 	if request.Region != "" {
-		region, err = phone.ParseCountry(request.Region)
+		request.Phone, region, err = phone.WithCountry(request.Phone, request.Region)
 		if err != nil {
 			return "", err
 		}
-		request.Phone = phone.WithAreaCode(request.Phone, request.Region)
 	}
 	parse := phone.Parse
 	if mayHaveLostPlus(r, request.Phone) {
@@ -30,11 +29,10 @@ func readNumber(r *http.Request, request core.Request, region string) (string, e
 
 // readNumberIn returns, in E.164 form, a number whose country the client named.
 func readNumberIn(r *http.Request, text, country string) (string, error) {
-	region, err := phone.ParseCountry(country)
+	text, region, err := phone.WithCountry(text, country)
 	if err != nil {
 		return "", err
 	}
-	text = phone.WithAreaCode(text, country)
 	if mayHaveLostPlus(r, text) {
 		number, err := phone.ParseLostPlus(text, region)
 		if err != nil {

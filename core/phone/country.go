@@ -6,53 +6,53 @@ import "strings"
 // phone numbers.
 func IsRegion(region string) bool { return dialPlans().byRegion[region] != nil }
 
-// ParseCountry reads an ISO 3166 code or a calling code, such as "de", "49",
-// "+49" or "0049", and returns the ISO code in capitals. A calling code that
-// regions share gives its main region. Errors match [ErrInvalid].
-func ParseCountry(text string) (region string, err error) {
+// WithCountry prepares a number whose country was given apart, as an ISO 3166 code
+// or a calling code: "de", "49", "+49" or "0049". It returns the text and the region
+// to parse. A calling code that regions share gives its main region.
+//
+// Country pickers list Jamaica as +1 876, and people do not type that area code
+// again, so a local number is completed with it. Errors match [ErrInvalid].
+func WithCountry(text, country string) (completed, region string, err error) {
+	const localDigits = 7
+	region, areaCode, err := parseCountry(country)
+	if err != nil || areaCode == "" {
+		return text, region, err
+	}
+	local, _, err := clean(text)
+	if err == nil && len(local) == localDigits && local[0] != '+' {
+		text = "+1" + areaCode + local
+	}
+	return text, region, nil
+}
+
+// parseCountry accepts an area code only after +1.
+func parseCountry(text string) (region, areaCode string, err error) {
 	if len(text) > maxBytes {
-		return "", errCountryCode
+		return "", "", errCountryCode
 	}
 	if plan := dialPlans().byRegion[strings.ToUpper(strings.TrimSpace(text))]; plan != nil {
-		return plan.region, nil
+		return plan.region, "", nil
 	}
 	digits, _, err := clean(text)
 	if err != nil {
-		return "", errCountryCode
+		return "", "", errCountryCode
 	}
-	code, rest := cutCallingCode(strings.TrimLeft(digits, "+0"))
+	code, areaCode := cutCallingCode(strings.TrimLeft(digits, "+0"))
 	if code == nil || !IsRegion(code.main().region) {
-		return "", errCountryCode
+		return "", "", errCountryCode
 	}
-	if rest == "" {
-		return code.main().region, nil
+	if areaCode == "" {
+		return code.main().region, "", nil
 	}
-	// Country pickers list Jamaica as +1 876.
-	if code.prefix != "+1" || len(rest) != len("876") {
-		return "", errCountryCode
+	if code.prefix != "+1" || len(areaCode) != len("876") {
+		return "", "", errCountryCode
 	}
 	for _, plan := range code.plans[1:] {
-		if plan.own.regexp().MatchString(rest) {
-			return plan.region, nil
+		if plan.own.regexp().MatchString(areaCode) {
+			return plan.region, areaCode, nil
 		}
 	}
-	return code.main().region, nil
-}
-
-// WithAreaCode completes a local number from a country such as "+1 876", since
-// people do not type again what the picker shows. Any other text is returned as it is.
-func WithAreaCode(text, country string) string {
-	const localDigits = 7
-	prefix, _, _ := clean(country)
-	prefix = strings.TrimLeft(prefix, "+0")
-	if len(prefix) != len("1876") || prefix[0] != '1' {
-		return text
-	}
-	local, _, err := clean(text)
-	if err != nil || len(local) != localDigits || local[0] == '+' {
-		return text
-	}
-	return "+" + prefix + local
+	return code.main().region, areaCode, nil
 }
 
 // ParsePrefix reads a calling code and the first digits of a number, such as

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestParseCountry(t *testing.T) {
+func TestWithCountryFindsTheRegion(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"DE": {"DE", "de", " De\n", "49", "+49", " 49", "0049", "049", "(+49)", "＋４９"},
 		"US": {"1", "+1", "001", "+1 312"},
@@ -15,14 +15,14 @@ func TestParseCountry(t *testing.T) {
 		"":   {"", " ", "+", "0", "XX", "Germany", "999", "800", "4915", "+1 55", "-", strings.Repeat("0", 300) + "49"},
 	} {
 		for _, text := range texts {
-			if got, err := ParseCountry(text); got != want || errors.Is(err, ErrInvalid) != (want == "") {
-				t.Errorf("ParseCountry(%q) = %q, %v; want %q", text, got, err, want)
+			if _, got, err := WithCountry("", text); got != want || errors.Is(err, ErrInvalid) != (want == "") {
+				t.Errorf("the region of %q is %q, %v; want %q", text, got, err, want)
 			}
 		}
 	}
 }
 
-func TestWithAreaCode(t *testing.T) {
+func TestWithCountryCompletesALocalNumber(t *testing.T) {
 	for _, c := range []struct{ country, text, want string }{
 		{"+1 876", "210-1234", "+18762101234"},
 		{"1-658", "２１０ １２３４", "+16582101234"},
@@ -34,8 +34,8 @@ func TestWithAreaCode(t *testing.T) {
 		{"JM", "2101234", "2101234"}, // it has two area codes
 		{"+354", "6111234", "6111234"},
 	} {
-		if got := WithAreaCode(c.text, c.country); got != c.want {
-			t.Errorf("WithAreaCode(%q, %q) = %q, want %q", c.text, c.country, got, c.want)
+		if got, _, err := WithCountry(c.text, c.country); got != c.want || err != nil {
+			t.Errorf("WithCountry(%q, %q) = %q, %v; want %q", c.text, c.country, got, err, c.want)
 		}
 	}
 }

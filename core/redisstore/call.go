@@ -17,10 +17,10 @@ var errTimeout = errors.New("no reply from Redis in time")
 type priority int
 
 const (
-	doomed     priority = iota // a new decision, on a key that has just refused
-	starting                   // any other new decision
-	continuing                 // it builds on work that is already done
-	cleanUp                    // it takes a count back, and goes out even if nobody waits
+	likelyRefused priority = iota // a new decision, on a key that has just refused
+	starting                      // any other new decision
+	continuing                    // it builds on work that is already done
+	cleanUp                       // it takes a count back, and goes out even if nobody waits
 	priorities
 )
 

@@ -119,7 +119,7 @@ func (d *decision) newCall(a action, p part) *call {
 	case a == take && p.from == 0:
 		c.argument, c.floodIDs = d.links, d.floodIDs
 		if d.store.floods.anyJustRefused(d.floodIDs) {
-			c.priority = doomed
+			c.priority = likelyRefused
 		}
 	case a == take:
 		c.send, c.priority = d.result.Send, continuing

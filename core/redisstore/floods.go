@@ -44,40 +44,17 @@ func newFloodID(p *store.Plan, i int, value uint64) floodID {
 	return floodID((value ^ p.Counters[i].Hash) + p.ID)
 }
 
-// A refusal is how one key stood when it last refused.
-type refusal struct {
-	id     floodID
-	usages []store.Usage
-	lock   store.Lock
-	streak *streak
-
-	// The store's clock read now at some point from asked to answered. A refusal ages
-	// from the first, and its hint from the second, so neither errs against the client.
-	now             int64
-	asked, answered time.Time
-	life            time.Duration
-	renewals        atomic.Int32
-}
-
-// A streak is shared by the refusals that one key gives in quick succession.
-type streak struct {
-	start    time.Time
-	requests atomic.Int32 // sent to Redis after the first refusal
-}
-
-// isFresh reports whether Redis would still give this answer, unless a count was taken back.
-func (r *refusal) isFresh(now time.Time) bool {
-	return !now.Before(r.answered) && now.Sub(r.asked) < r.life
-}
-
-func (r *refusal) isFlood() bool { return r != nil && r.streak.requests.Load() >= floodAfter }
-
-// holds reports whether the refusal is given in place of asking Redis.
-func (r *refusal) holds(now time.Time) bool { return r.isFlood() && r.isFresh(now) }
-
 // find returns the key's last refusal, or nil.
 func (f *floods) find(id floodID) *refusal {
 	if r := f.refusals[id%floodSlots].Load(); r != nil && r.id == id {
+		return r
+	}
+	return nil
+}
+
+// findFresh is find, for a refusal that Redis would still give.
+func (f *floods) findFresh(id floodID) *refusal {
+	if r := f.find(id); r != nil && r.isFresh(f.clock()) {
 		return r
 	}
 	return nil
@@ -92,10 +69,7 @@ func (f *floods) ids(k store.Keys) []floodID {
 }
 
 func (f *floods) anyHolds(ids []floodID) bool {
-	return slices.ContainsFunc(ids, func(id floodID) bool {
-		r := f.find(id)
-		return r != nil && r.holds(f.clock())
-	})
+	return slices.ContainsFunc(ids, func(id floodID) bool { return f.findFresh(id).isFlood() })
 }
 
 // anyJustRefused also knows refusals that were too old to repeat when they
@@ -110,7 +84,7 @@ func (f *floods) anyJustRefused(ids []floodID) bool {
 // recordRequest takes in a request that is about to be sent.
 func (f *floods) recordRequest(ids []floodID) {
 	for _, id := range ids {
-		if r := f.find(id); r != nil && r.isFresh(f.clock()) {
+		if r := f.findFresh(id); r != nil {
 			r.streak.requests.Add(1)
 		}
 	}
@@ -134,25 +108,6 @@ func (f *floods) refuse(k store.Keys, result *store.Result) (refused, renew bool
 	return refused, renew
 }
 
-func (r *refusal) repeat(now time.Time, p *store.Plan, i int, result *store.Result) {
-	elapsed := now.Sub(r.answered).Milliseconds()
-	result.Now = r.now + elapsed
-	for j := range r.usages {
-		usage := &result.Usages[p.Counters[i].Limits[j].Index]
-		*usage = r.usages[j]
-		usage.FreesIn = max(0, usage.FreesIn-elapsed)
-	}
-	result.Locks[i] = store.Lock{EndsIn: max(0, r.lock.EndsIn-elapsed), Rule: r.lock.Rule}
-}
-
-// claimRenewal reports true a few times in the second half of the refusal's life,
-// since a renewal may be slow.
-func (r *refusal) claimRenewal(now time.Time) bool {
-	renewals := r.renewals.Load()
-	due := now.Sub(r.asked) >= rememberFor/2+rememberFor/10*time.Duration(renewals)
-	return due && r.renewals.CompareAndSwap(renewals, renewals+1)
-}
-
 // recordResult takes in an answer that Redis has just given, and that is at most age old.
 func (f *floods) recordResult(p *store.Plan, ids []floodID, age time.Duration, result *store.Result) {
 	f.dropDisproved(p, ids, result)
@@ -165,8 +120,8 @@ func (f *floods) recordResult(p *store.Plan, ids []floodID, age time.Duration, r
 // in any order, and one from before a refusal says nothing against it.
 func (f *floods) dropDisproved(p *store.Plan, ids []floodID, result *store.Result) {
 	for i, id := range ids {
-		r := f.find(id)
-		if r == nil || !r.isFresh(f.clock()) || result.Now < r.now {
+		r := f.findFresh(id)
+		if r == nil || result.Now < r.now {
 			continue
 		}
 		if result.Allowed || !result.Refuses(p, i) {
@@ -200,27 +155,6 @@ func (f *floods) recordRefusal(p *store.Plan, ids []floodID, age time.Duration, 
 		}
 		slot.CompareAndSwap(previous, r) // a plain store could replace a streak that has just begun
 	}
-}
-
-// lifeOf is how long the keys would give the same answer: until the first full
-// limit or lock frees, since a lock may then be due. If one is due already, as a
-// renewal may find, the next request must reach Redis to start it.
-func lifeOf(p *store.Plan, from, to int, result *store.Result) time.Duration {
-	life := rememberFor.Milliseconds() + 1
-	for i := from; i < to; i++ {
-		if result.LockIsDue(p, i) {
-			return 0
-		}
-		if endsIn := result.Locks[i].EndsIn; endsIn > 0 {
-			life = min(life, endsIn)
-		}
-		for _, limit := range p.Counters[i].Limits {
-			if usage := result.Usages[limit.Index]; usage.Full() {
-				life = min(life, usage.FreesIn)
-			}
-		}
-	}
-	return time.Duration(life-1) * time.Millisecond // the store's clock drops the fraction
 }
 
 // forget ends the remembered refusals of k's values.

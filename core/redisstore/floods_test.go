@@ -26,13 +26,18 @@ func fromOneIP(i int) core.Request {
 	return r
 }
 
+// countNumbers counts the numbers that reach server.
+func countNumbers(server redistest.Dialer) (redistest.Dialer, *atomic.Int64) {
+	reached := new(atomic.Int64)
+	return redistest.Intercept(server, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
+		reached.Add(int64(c.Numbers()))
+		return forward()
+	}), reached
+}
+
 func TestAFloodIsKnownBeforeItsAnswersAreIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var reached atomic.Int64
-		server := redistest.Intercept(redistest.StartFake(t).Dial, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
-			reached.Add(int64(c.Numbers()))
-			return forward()
-		})
+		server, reached := countNumbers(redistest.StartFake(t).Dial)
 		l := warmLimiter(t, connectedClient(t, server, 30*time.Millisecond), core.Rules{{By: core.ByIP, Max: 1, Per: time.Hour}})
 		expect(t, l, fromOneIP(0), true)
 
@@ -48,11 +53,11 @@ func TestAFloodIsKnownBeforeItsAnswersAreIn(t *testing.T) {
 func TestAnOlderAnswerEndsNoFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var delayNext atomic.Bool
-		var reached atomic.Int64
-		server := redistest.Intercept(redistest.StartFake(t).Dial, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
+		counted, reached := countNumbers(redistest.StartFake(t).Dial)
+		server := redistest.Intercept(counted, func(c redistest.Command, forward func() redistest.Reply) redistest.Reply {
 			reply := forward()
-			reached.Add(int64(c.Numbers()))
-			if c.Numbers() > 0 && delayNext.Swap(false) {
+			if c.Numbers() > 0 && delayNext.Load() {
+				delayNext.Store(false)
 				time.Sleep(80 * time.Millisecond)
 			}
 			return reply

@@ -293,11 +293,7 @@ func TestARefusedFloodStarvesNobody(t *testing.T) {
 				redistest.LongOnly(t)
 			}
 			synctest.Test(t, func(t *testing.T) {
-				var reached atomic.Int64
-				server := redistest.Intercept(redistest.StartFake(t).Dial, func(cmd redistest.Command, forward func() redistest.Reply) redistest.Reply {
-					reached.Add(int64(cmd.Numbers()))
-					return forward()
-				})
+				server, reached := countNumbers(redistest.StartFake(t).Dial)
 				earlier := limiterOn(t, server.Client(t), core.Options{Rules: c.rules})
 				for i := 900_000; ; i++ {
 					d, err := earlier.Take(t.Context(), c.bot(i))

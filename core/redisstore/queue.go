@@ -198,14 +198,7 @@ func (q *queue) send(b *batch) {
 	q.inFlight = slices.DeleteFunc(q.inFlight, func(other *batch) bool { return other == b })
 	q.breaker.recordTry(noReplyErr)
 	if noReplyErr == nil {
-		q.lastAnswer = time.Now()
-	}
-	if noReplyErr == nil && !b.cold {
-		_, load := q.load(q.lastAnswer)
-		q.window.learn(b, load)
-	}
-	if noReplyErr == nil && b.cold {
-		q.renewPatience()
+		q.recordAnswer(b)
 	}
 	q.mu.Unlock()
 
@@ -217,8 +210,14 @@ func (q *queue) send(b *batch) {
 	}
 }
 
-// renewPatience is for calls that have waited for a connection, which is no sign of overload.
-func (q *queue) renewPatience() {
+func (q *queue) recordAnswer(b *batch) {
+	q.lastAnswer = time.Now()
+	if !b.cold {
+		_, load := q.load(q.lastAnswer)
+		q.window.learn(b, load)
+		return
+	}
+	// These have waited for a connection, which is no sign of overload, so their patience starts now.
 	for _, calls := range q.waiting {
 		for _, c := range calls {
 			c.queuedAt = q.lastAnswer
